@@ -1,0 +1,1 @@
+//! Cascades as plain data, and the files that hold them.
