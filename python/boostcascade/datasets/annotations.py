@@ -64,6 +64,12 @@ class Annotations:
         self.problems.append(f"{where}: {why}; photo skipped")
         self.skipped_photos += 1
 
+    def report_images(self, paths: list[Path], what: str, action: str) -> None:
+        """One problem for any number of images that share it."""
+        if paths:
+            others = f", like {counted(len(paths) - 1, 'other image')}" if len(paths) > 1 else ""
+            self.problems.append(f"{paths[0]}: {what}{others}; {action}")
+
 
 def stated_size(width: object, height: object) -> tuple[float, float] | None:
     """An annotation's image size; None where it is absent or, as some tools write it, zero."""

@@ -64,7 +64,8 @@ def read_boxes_csv(path: Path, finder: ImageFinder, into: Annotations) -> None:
             images[name] = finder.entry(into, name, where, path.parent)
         if (image := images[name]) is None:
             continue
-        if (photo := row.get("photo")) and photo not in image.photo_ids and len(image.photo_ids) < 2:
+        photo = row.get("photo", "").removeprefix("'")  # The mark that keeps a spreadsheet's cell text.
+        if photo and photo not in image.photo_ids and len(image.photo_ids) < 2:
             image.photo_ids += (photo,)
         image.stated_size = stated_size(row.get("width"), row.get("height"))
         if any(row.get(column) for column in header.box_columns):

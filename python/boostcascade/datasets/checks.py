@@ -115,7 +115,7 @@ def _scaled(box: Box, across: float, down: float) -> Box:
 
 def _group(image: AnnotatedImage, namesakes: Counter[str]) -> str:
     if len(image.photo_ids) == 1:
-        return f"photo:{image.photo_ids[0]}"
+        return image.photo_ids[0]
     stem = unicodedata.normalize("NFC", image.path.stem)
     original, is_roboflow_copy, _ = stem.partition(".rf.")
     if is_roboflow_copy:  # Augmented copies of one photo differ only after this mark.

@@ -7,7 +7,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from boostcascade.datasets import yolo
-from boostcascade.datasets.annotations import Annotations, DatasetError, counted
+from boostcascade.datasets.annotations import Annotations, DatasetError
 from boostcascade.datasets.crops import read_crops
 from boostcascade.datasets.files import ImageFinder, folded, is_image, list_files, project_root
 from boostcascade.datasets.formats import (
@@ -32,7 +32,7 @@ def read_file(path: Path, purpose: Purpose) -> Annotations:
     """Read one annotation file, or take one image as a crop."""
     suffix = path.suffix.lower()
     if is_image(path):
-        return _read_unannotated(path, [path])
+        return _read_unannotated(path, [path], purpose)
     if suffix in (".yaml", ".yml"):
         return _read_yolo_settings(path, purpose)
     found = format_of(path) or {".csv": CSV, ".tsv": CSV, ".json": COCO}.get(suffix)
@@ -55,22 +55,28 @@ def read_folder(folder: Path, purpose: Purpose) -> Annotations | list[Path]:
     for path in candidates + _annotations_beside(folder):
         if path.absolute() not in label_files and path not in label_files:
             by_format[format_of(path)].append(path)
-    for found in (CSV, COCO, DLIB, VOC, INFO):
-        if by_format[found]:
-            return _read_annotated(folder, files, found, by_format, purpose)
+    if present := [found for found in (CSV, COCO, DLIB, VOC, INFO) if by_format[found]]:
+        annotations = _read_annotated(folder, files, present[0], by_format, purpose)
+        unread = [by_format[found][0] for found in present[1:]] + sorted(filter(None, label_files))[:1]
+        annotations.problems += [f"{path}: annotations in a second format; not read" for path in unread]
+        return annotations
     if label_files:
         return _read_yolo_folder(folder, files, labels, purpose)
-    stems = {folded(path.stem) for path in images}
-    for path in by_format[None]:
-        if folded(path.stem) in stems or _ANNOTATION_NAME.search(path.name):
-            raise DatasetError(
-                f"{path}: looks like annotations, but is empty or not in a known format ({_KNOWN}); "
-                "if the images are crops or backgrounds, move it out of their folder"
-            )
+    _refuse_unknown_annotations(by_format[None], images)
+    backgrounds = background_lists(by_format[IMAGE_LIST])
+    if purpose == "backgrounds" and backgrounds:
+        return _read_annotated(folder, files, IMAGE_LIST, {IMAGE_LIST: backgrounds}, purpose)
     if vec_files := [path for path in files if path.suffix.lower() == ".vec"]:
         return vec_files
     if images:
-        return _read_unannotated(folder, images)
+        annotations = _read_unannotated(folder, images, purpose)
+        listed = Annotations("", problems=annotations.problems)
+        for path in backgrounds:
+            IMAGE_LIST.read(path, ImageFinder(folder, files), listed)
+        annotations.images.update(listed.images)
+        tables = (path for path in by_format[None] if path.suffix.lower() in (".csv", ".tsv", ".json"))
+        annotations.problems += [f"{path}: not in a known annotation format; not read" for path in tables]
+        return annotations
     if lists := by_format[IMAGE_LIST]:
         return read_file(lists[0], purpose)
     hint = "; for YOLO, name the folder that holds both images and labels" if candidates else ""
@@ -83,6 +89,18 @@ def background_lists(files: list[Path]) -> list[Path]:
     return [
         path for path in named if path.suffix.lower() in ANNOTATION_SUFFIXES and format_of(path) is IMAGE_LIST
     ]
+
+
+def _refuse_unknown_annotations(unknown: list[Path], images: list[Path]) -> None:
+    """Without this, whole photos would pass for crops just because their boxes could not be read."""
+    stems = {folded(path.stem) for path in images}
+    for path in unknown:
+        is_failed_export = path.suffix.lower() != ".txt" and path.stat().st_size == 0
+        if is_failed_export or folded(path.stem) in stems or _ANNOTATION_NAME.search(path.name):
+            raise DatasetError(
+                f"{path}: looks like annotations, but is empty or not in a known format ({_KNOWN}); "
+                "if the images are crops or backgrounds, move it out of their folder"
+            )
 
 
 def _annotations_beside(folder: Path) -> list[Path]:
@@ -132,9 +150,7 @@ def _report_unlisted(annotations: Annotations, files: list[Path]) -> None:
     unlisted = [
         path for path in files if path not in annotations.images and is_image(path) and path.parent in folders
     ]
-    if unlisted:
-        others = f", like {counted(len(unlisted) - 1, 'other image')}" if len(unlisted) > 1 else ""
-        annotations.problems.append(f"{unlisted[0]}: is not in the annotations{others}; left out")
+    annotations.report_images(unlisted, "is not in the annotations", "left out")
 
 
 def _read_yolo_settings(path: Path, purpose: Purpose) -> Annotations:
@@ -163,9 +179,9 @@ def _read_yolo_folder(
     return annotations
 
 
-def _read_unannotated(path: Path, images: list[Path]) -> Annotations:
+def _read_unannotated(path: Path, images: list[Path], purpose: Purpose) -> Annotations:
     annotations = Annotations(_origin(path, "images without annotations", ""))
-    read_crops(images, path, annotations)
+    read_crops(images, path, purpose, annotations)
     return annotations
 
 

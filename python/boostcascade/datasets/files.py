@@ -48,8 +48,8 @@ def is_image(path: Path) -> bool:
 
 
 def folded(name: str) -> str:
-    """A name as Windows and macOS compare it."""
-    return unicodedata.normalize("NFC", name).casefold()
+    """A name without differences of case or of Unicode form, which copying between systems brings in."""
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def project_root(folder: Path) -> Path:

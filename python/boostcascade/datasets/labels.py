@@ -10,7 +10,8 @@ from boostcascade.datasets.files import folded
 
 def keep_label(annotations: Annotations, label: str | int | None) -> None:
     """Drop the boxes of other classes, which makes them background. Data without classes is left alone."""
-    counts = Counter(box.label for image in annotations.images.values() for box in image.boxes if box.label)
+    _merge_spellings(annotations)
+    counts = _count_boxes(annotations)
     if not counts or (label is None and len(counts) == 1):
         return
     ids = {name: number for number, name in annotations.label_ids.items() if number != name}
@@ -35,3 +36,27 @@ def keep_label(annotations: Annotations, label: str | int | None) -> None:
         raise DatasetError(f"{annotations.origin} has no class {wanted!r}; its classes are: {choices}")
     for image in annotations.images.values():
         image.boxes = [box for box in image.boxes if not box.label or box.label in names]
+    if others := sum(count for name, count in counts.items() if name not in names):
+        annotations.origin += f", with {counted(others, 'box')} of other classes as background"
+
+
+def _count_boxes(annotations: Annotations) -> Counter[str]:
+    return Counter(box.label for image in annotations.images.values() for box in image.boxes if box.label)
+
+
+def _merge_spellings(annotations: Annotations) -> None:
+    """Take typed names such as "Cat" and "cat." as one class; "A" and "a" may well be two."""
+    if annotations.label_ids:
+        return
+    usual: dict[str, str] = {}
+    renamed = {}
+    for name, _ in _count_boxes(annotations).most_common():
+        if len(name) > 1 and (spelling := usual.setdefault(folded(name).rstrip("."), name)) != name:
+            renamed[name] = spelling
+    for image in annotations.images.values():
+        for index, box in enumerate(image.boxes):
+            if box.label in renamed:
+                image.boxes[index] = box._replace(label=renamed[box.label])
+                annotations.problems.append(
+                    f"{box.where}: the class {box.label!r} taken as {renamed[box.label]!r}"
+                )

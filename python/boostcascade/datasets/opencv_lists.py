@@ -35,7 +35,8 @@ def read_opencv_list(path: Path, finder: ImageFinder, into: Annotations) -> None
         count, *numbers = values
         if len(numbers) % 4 or count != str(len(numbers) // 4):
             why = f"the count {count!r} is followed by {len(numbers)} numbers, not four for each box"
-            if len(numbers) % 4 or not numbers:  # There is no telling which number is missing.
+            # There is no telling which number is missing; and with commas, this is some other format.
+            if len(numbers) % 4 or not numbers or "," in line:
                 into.skip_box(image, where, why)
                 continue
             into.problems.append(f"{where}: {why}; every box on the line was read")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +32,7 @@ def read_dataset(
     *,
     label: str | int | None = None,
     window: tuple[int, int] | None = None,
-    purpose: Purpose = "train",
+    purpose: Literal["train", "evaluate"] = "train",
 ) -> Dataset:
     """Read and check annotated photos or crops.
 
@@ -54,10 +54,8 @@ def read_dataset(
 def read_backgrounds(data: DataInput, *, window: tuple[int, int] | None = None) -> Dataset:
     """Read images to take negatives from. Annotated boxes, of every class, become regions to ignore."""
     parts = []
-    for source in _sources(data, window, "train"):
+    for source in _sources(data, window, "backgrounds"):
         if isinstance(source, Annotations):
-            for image in source.images.values():
-                image.is_crop = False
             source = check(source)
         parts.append(replace(source, photos=[_as_background(photo) for photo in source]))
     return _joined(parts)

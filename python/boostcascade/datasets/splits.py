@@ -9,7 +9,7 @@ from typing import Literal
 
 from boostcascade.datasets.annotations import DatasetError
 
-Purpose = Literal["train", "evaluate"]
+Purpose = Literal["train", "evaluate", "backgrounds"]
 
 _SUBSET = re.compile(r"(train|val|test)(?:ing|id|idation)?(?:\d{4})?")
 

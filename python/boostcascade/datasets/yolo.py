@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from boostcascade.datasets.annotations import AnnotatedImage, Annotations, Box, DatasetError, counted
+from boostcascade.datasets.crops import BACKGROUND_FOLDERS
 from boostcascade.datasets.files import folded, is_image, list_files
 from boostcascade.datasets.splits import Purpose
 from boostcascade.datasets.text import content_lines, parse_number, read_text
@@ -37,8 +38,13 @@ class LabelFiles:
 
 def read_yolo(images: list[Path], names: dict[str, str], labels: LabelFiles, into: Annotations) -> None:
     into.label_ids.update(names)
-    unlabelled = []
+    # A folder with no label file at all was more likely never labelled than found empty.
+    labelled_folders = {path.parent for path in images if labels.of(path)}
+    unlabelled, strays = [], []
     for path in images:
+        if path.parent not in labelled_folders and path.parent.name.lower() not in BACKGROUND_FOLDERS:
+            strays.append(path)
+            continue
         label_file = labels.of(path)
         image = into.image(path, str(label_file or path))
         image.in_fractions = True
@@ -46,9 +52,8 @@ def read_yolo(images: list[Path], names: dict[str, str], labels: LabelFiles, int
             unlabelled.append(path)
         else:
             _read_label_file(label_file, image, names, into)
-    if unlabelled:
-        others = f", like {counted(len(unlabelled) - 1, 'other image')}" if len(unlabelled) > 1 else ""
-        into.problems.append(f"{unlabelled[0]}: has no label file{others}; taken as background, as YOLO does")
+    into.report_images(unlabelled, "has no label file", "taken as background, as YOLO does")
+    into.report_images(strays, "is in a folder without label files", "left out")
 
 
 def class_names(folder: Path, files: list[Path]) -> dict[str, str]:
@@ -87,7 +92,7 @@ def names_in(settings: dict[str, Any]) -> dict[str, str]:
 
 def listed_images(path: Path, settings: dict[str, Any], purpose: Purpose) -> tuple[str, list[Path]]:
     """The subset that a data.yaml offers for `purpose`, and its images; none if its paths are stale."""
-    for subset in ("train",) if purpose == "train" else ("test", "val"):
+    for subset in ("test", "val") if purpose == "evaluate" else ("train",):
         entries = settings.get(subset) or []
         images = [
             image
