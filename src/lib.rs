@@ -1,9 +1,14 @@
 //! Boosted-cascade object detection.
 
+mod detector;
 mod error;
 mod simd;
+#[cfg(test)]
+mod testing;
 mod threads;
 
+pub mod boost;
+pub mod features;
 pub mod image;
 pub mod model;
 pub mod scan;
@@ -11,6 +16,7 @@ pub mod scan;
 #[cfg(feature = "python")]
 mod python;
 
+pub use detector::{DetectOptions, Detection, Detector};
 pub use error::{Error, Result};
 pub use simd::InstructionSet;
 pub use threads::Threads;

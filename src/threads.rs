@@ -37,6 +37,14 @@ impl Threads {
         }
     }
 
+    /// Runs `work` inside the pool, where a series of short [`Self::map`] calls wakes no thread.
+    pub(crate) fn enter<R: Send>(self, work: impl FnOnce() -> R + Send) -> R {
+        match self.pool(usize::MAX) {
+            Some(pool) => pool.install(work),
+            None => work(),
+        }
+    }
+
     /// A forked child inherits a pool without its threads, and perhaps a held lock. So pools are
     /// marked with their process, found without a lock, and never freed.
     fn pool(self, jobs: usize) -> Option<&'static ThreadPool> {

@@ -1,5 +1,16 @@
-//! Pixels: borrowed views, and the planes that features are read from.
+//! Pixels: borrowed views, the pyramid, and the planes that features are read from.
 
+mod contrast;
+mod grey;
+mod planes;
+mod pyramid;
 mod view;
+mod warp;
 
+pub(crate) use contrast::HAAR_GAIN;
+pub use grey::Preparation;
+pub(crate) use planes::{GRANULE_SCALES, Layout, ZERO_PLANE};
+pub use planes::{PlaneKind, Planes, Size};
+pub use pyramid::{Pyramid, Tile};
 pub use view::{Channels, GreyImage, GreyView, ImageView, MAX_PIXELS};
+pub use warp::{Affine, Border};

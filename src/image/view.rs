@@ -138,6 +138,11 @@ impl<'a> GreyView<'a> {
         &self.pixels[y * self.stride..][..self.width]
     }
 
+    /// The bytes from the first pixel on, and the distance between rows.
+    pub(crate) fn raw(&self) -> (&'a [u8], usize) {
+        (self.pixels, self.stride)
+    }
+
     /// A part of the image. Panics unless it lies inside.
     pub fn crop(&self, x: usize, y: usize, width: usize, height: usize) -> Self {
         assert!(x + width <= self.width && y + height <= self.height, "the crop leaves the image");
@@ -155,7 +160,7 @@ impl<'a> From<GreyView<'a>> for ImageView<'a> {
 }
 
 /// An owned grey image with no gaps between rows.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub struct GreyImage {
     pixels: Vec<u8>,
     width: usize,
@@ -171,11 +176,17 @@ impl GreyImage {
 
     /// Changes the size, keeping the allocation, and returns the pixels for the caller to fill.
     pub(crate) fn reshape(&mut self, width: usize, height: usize) -> &mut [u8] {
-        if self.pixels.len() < width * height {
-            self.pixels = vec![0; width * height];
+        self.reshape_padded(width, height, 0)
+    }
+
+    /// [`Self::reshape`], with `spare` bytes after the last row for a vector store to spill into.
+    pub(crate) fn reshape_padded(&mut self, width: usize, height: usize, spare: usize) -> &mut [u8] {
+        let len = width * height + spare;
+        if self.pixels.len() < len {
+            self.pixels = vec![0; len];
         }
         (self.width, self.height) = (width, height);
-        &mut self.pixels[..width * height]
+        &mut self.pixels[..len]
     }
 
     /// The pixels, row by row.

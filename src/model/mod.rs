@@ -1,1 +1,118 @@
 //! Cascades as plain data, and the files that hold them.
+
+mod bundled;
+mod cascade;
+mod format;
+
+use serde::{Deserialize, Serialize};
+
+pub use bundled::bundled_names;
+pub use cascade::{Cascade, MAX_THRESHOLD, VOTE_UNIT, Weak};
+pub use format::write_atomically;
+
+use crate::Result;
+use crate::error::ensure;
+use crate::image::{Preparation, Size};
+
+/// All that a [`Detector`](crate::Detector) needs, and all that a model file holds.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Model {
+    /// What judges a window.
+    pub classifier: Classifier,
+    /// How windows are laid over an image.
+    pub framing: Framing,
+    /// How a group of accepted windows is scored.
+    pub scoring: Scoring,
+    /// How the model was trained, as JSON; empty if that is not known.
+    pub card: String,
+}
+
+/// What judges a window.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Classifier {
+    /// A cascade trained by this library.
+    Tables(Cascade),
+}
+
+impl Classifier {
+    /// The pixels it looks at.
+    pub fn window(&self) -> Size {
+        match self {
+            Self::Tables(cascade) => cascade.window(),
+        }
+    }
+}
+
+/// How windows are laid over an image.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Framing {
+    /// The width and height of the reported box, in window pixels. It lies in the window's middle.
+    pub object: [f32; 2],
+    /// The width of the smallest box that is looked for by default, in image pixels.
+    pub min_size: f32,
+    /// The ratio between neighbouring pyramid levels.
+    pub scale_step: f32,
+    /// How an image is made grey.
+    pub preparation: Preparation,
+}
+
+impl Framing {
+    pub(crate) fn validate(&self, window: Size) -> Result<()> {
+        let fits = |side: f32, len: usize| side >= len as f32 / 4.0 && side <= len as f32 * 2.0;
+        ensure!(
+            fits(self.object[0], window.width) && fits(self.object[1], window.height),
+            Model,
+            "a box of {:?} does not suit a {}x{} window",
+            self.object,
+            window.width,
+            window.height
+        );
+        ensure!(
+            (1.0..=1e6).contains(&self.min_size),
+            Model,
+            "the smallest size, {}, is unusable",
+            self.min_size
+        );
+        ensure!((1.02..=2.0).contains(&self.scale_step), Model, "the scale step must be from 1.02 to 2");
+        Ok(())
+    }
+}
+
+/// Turns a group's strength into a score from 0 to 1.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Scoring {
+    /// The strength that scores 0.5.
+    pub centre: f32,
+    /// The rise in strength that takes the score from 0.5 to 0.85.
+    pub spread: f32,
+    /// The least score that is reported by default.
+    pub threshold: f32,
+}
+
+impl Default for Scoring {
+    fn default() -> Self {
+        Self { centre: 4.0, spread: 2.0, threshold: 0.5 }
+    }
+}
+
+impl Scoring {
+    /// An S-curve whose tails fall off as a square, not exponentially, so sure detections do not tie.
+    pub fn score(&self, strength: f32) -> f32 {
+        let z = f64::from(strength - self.centre) / f64::from(self.spread);
+        (0.5 + 0.5 * z / (1.0 + z * z).sqrt()) as f32
+    }
+}
+
+impl Model {
+    pub(crate) fn validate(&self) -> Result<()> {
+        let Scoring { centre, spread, threshold } = self.scoring;
+        ensure!(
+            centre.abs() <= 1e9 && (1e-6..=1e9).contains(&spread) && (0.0..=1.0).contains(&threshold),
+            Model,
+            "the scoring is unusable: {:?}",
+            self.scoring
+        );
+        self.framing.validate(self.classifier.window())
+    }
+}

@@ -1,6 +1,11 @@
 //! The `boostcascade._native` module: conversions only, no logic.
 
 mod arrays;
+mod choices;
+mod detector;
+mod training;
+
+use std::path::PathBuf;
 
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
@@ -30,10 +35,27 @@ fn instruction_set() -> PyResult<&'static str> {
     Ok(InstructionSet::preferred()?.name())
 }
 
+#[pyfunction]
+fn bundled_names() -> Vec<&'static str> {
+    crate::model::bundled_names()
+}
+
+#[pyfunction]
+fn write_atomically(py: Python, path: PathBuf, contents: &[u8]) -> PyResult<()> {
+    Ok(py.detach(|| crate::model::write_atomically(&path, contents))?)
+}
+
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("VOTE_UNIT", crate::model::VOTE_UNIT)?;
+    module.add("NO_THRESHOLD", -crate::model::MAX_THRESHOLD)?;
     module.add("ModelError", module.py().get_type::<ModelError>())?;
     module.add_function(wrap_pyfunction!(instruction_set, module)?)?;
+    module.add_function(wrap_pyfunction!(bundled_names, module)?)?;
+    module.add_function(wrap_pyfunction!(write_atomically, module)?)?;
+    module.add_class::<detector::Model>()?;
+    module.add_class::<training::Objects>()?;
+    module.add_class::<training::Trainer>()?;
     Ok(())
 }

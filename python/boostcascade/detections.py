@@ -1,0 +1,48 @@
+"""What a detector found."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
+class Detections:
+    """Parallel arrays with a row per object, best first. An index, a slice or a mask gives a part."""
+
+    xywh: NDArray[np.float32]
+    """`(n, 4)`: left, top, width and height, in the image's own pixels and clipped to it."""
+    scores: NDArray[np.float32]
+    """`(n,)`: from 0 to 1; higher is surer."""
+    angles: NDArray[np.float32]
+    """`(n,)`: the roll in degrees, counter-clockwise. A rolled object keeps its upright box."""
+    landmarks: NDArray[np.float32] | None = None
+    """`(n, points, 2)`, or None where the model has none."""
+
+    @property
+    def xyxy(self) -> NDArray[np.float32]:
+        """`(n, 4)`: left, top, right and bottom."""
+        return np.hstack([self.xywh[:, :2], self.xywh[:, :2] + self.xywh[:, 2:]])
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, index: int | slice | Sequence[int] | NDArray[Any]) -> Detections:
+        rows = np.atleast_1d(np.arange(len(self))[index])
+        landmarks = None if self.landmarks is None else self.landmarks[rows]
+        return Detections(self.xywh[rows], self.scores[rows], self.angles[rows], landmarks)
+
+    def __iter__(self) -> Iterator[Detections]:
+        return (self[row : row + 1] for row in range(len(self)))
+
+    def __repr__(self) -> str:
+        shown = [
+            f"{w:.0f}x{h:.0f} at ({x:.0f}, {y:.0f}) score {score:.2f}"
+            for (x, y, w, h), score in zip(self.xywh[:3], self.scores[:3], strict=True)
+        ]
+        more = [f"and {len(self) - 3} more"] if len(self) > 3 else []
+        return f"<Detections: {'; '.join(shown + more) or 'none'}>"

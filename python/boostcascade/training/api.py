@@ -1,0 +1,160 @@
+"""`train`: checks the data, drives a run and keeps its files."""
+
+from __future__ import annotations
+
+import math
+import os
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from boostcascade import _native
+from boostcascade.datasets import DataInput, Dataset, DatasetError, read_backgrounds, read_dataset
+from boostcascade.detector import Detector
+from boostcascade.training import options as settings
+from boostcascade.training.output import Output
+from boostcascade.training.photos import Pixels
+from boostcascade.training.run import Run
+from boostcascade.training.state import State
+from boostcascade.training.summary import finished_model, summarise
+
+
+def train(
+    data: DataInput,
+    backgrounds: DataInput | None = None,
+    method: str = "granular",
+    seed: int = 0,
+    *,
+    label: str | int | None = None,
+    output: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    verbose: bool = True,
+    **options: Any,
+) -> Detector:
+    """Train a detector. The same data, options and seed give the same model on any number of threads.
+
+    Args:
+        data: Annotated photos or crops: a folder, an annotation file, arrays, or a list of those.
+        backgrounds: Photos without objects. Crops need them; other data gains from them.
+        method: "granular", "haar", "lbp" or "mct".
+        seed: Decides every random choice.
+        label: The class to detect, where the annotations have several.
+        output: A file to keep the model in as it grows, with a checkpoint beside it until it is done.
+        resume: Go on from the checkpoint of `output`.
+        overwrite: Allow `output` to replace an existing model.
+        time_limit: Seconds after which to stop with the model so far.
+        threads: The most threads to use; by default one per core.
+        verbose: Report on standard error: the data's problems, progress and a summary.
+        options: The fields of `boostcascade.training.Options`.
+    """
+    deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
+    chosen = settings.checked(method, options)
+    _check_arguments(seed, time_limit, threads, resume and output is None)
+    files = None if output is None else Output(Path(output), resume, overwrite)
+    dataset = _read(data, backgrounds, label, chosen.get("window"))
+    if verbose:
+        print(dataset.summary(), file=sys.stderr)
+    resolved = _resolve(chosen, dataset)
+    blank = _untrained(resolved)
+    facts = {"version": _native.__version__, "method": method, "seed": int(seed), "options": asdict(resolved)}
+    fingerprint = dataset.fingerprint()
+    no_patches = np.empty((0, *blank.window[::-1]), np.uint8)
+    state = State(blank, no_patches, no_patches)
+    if files:
+        identity = {
+            "data": fingerprint,
+            "version": _native.__version__,
+            "seed": int(seed),
+            **asdict(resolved),
+        }
+        state = files.start(identity) or state
+    workers = threads or os.cpu_count() or 1
+    bar = tqdm(
+        total=resolved.rounds,
+        initial=state.model.weak_count,
+        desc="training",
+        unit=" rounds",
+        bar_format="{desc}: {bar} {n} of at most {total} rounds, {elapsed} gone, at most {remaining} left",
+        smoothing=0.02,
+        leave=False,
+        disable=None if verbose else True,
+    )
+    with ThreadPoolExecutor(workers) as executor, bar:
+        pixels = Pixels(blank, executor, workers)
+        run = Run(dataset, state, resolved, seed, threads or 0, pixels, deadline, lambda _: bar.update())
+        facts["data"] = {**run.counts, "fingerprint": fingerprint}
+        try:
+            while (reason := run.step()) is None:
+                if files and files.is_due():
+                    files.keep(run, facts)
+        except KeyboardInterrupt:
+            if files:
+                files.keep(run, facts)
+            raise
+        detector = Detector(finished_model(run.result(), reason, facts))
+    if files:
+        files.finish(detector, run.state if reason == "time" else None)
+    if verbose:
+        print(summarise(detector.card), _speed(detector, run), sep="\n", file=sys.stderr)
+    return detector
+
+
+def _check_arguments(seed: int, time_limit: float | None, threads: int | None, resumes_nothing: bool) -> None:
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise ValueError(f"seed must be a whole number, 0 or more, not {seed!r}")
+    if time_limit is not None and not time_limit > 0:
+        raise ValueError(f"time_limit must be more than 0 seconds, not {time_limit}")
+    if threads is not None and threads < 1:
+        raise ValueError(f"threads must be at least 1, not {threads}")
+    if resumes_nothing:
+        raise ValueError("resume needs `output`, the model file of the run to go on with")
+
+
+def _read(
+    data: DataInput, backgrounds: DataInput | None, label: str | int | None, window: tuple[int, int] | None
+) -> Dataset:
+    dataset = read_dataset(data, label=label, window=window)
+    if backgrounds is not None:
+        dataset = Dataset.join([dataset, read_backgrounds(backgrounds, window=window)])
+    if not any(len(photo.boxes) for photo in dataset):
+        raise DatasetError(f"there are no objects to learn from. {dataset.summary()}")
+    if all(photo.is_crop for photo in dataset):
+        raise DatasetError(
+            "the images have no annotations, so they were taken as crops, which hold no negatives; "
+            "give photos without objects with --backgrounds (in Python, `backgrounds=`)"
+        )
+    return dataset
+
+
+def _resolve(chosen: dict[str, Any], dataset: Dataset) -> settings.Options:
+    sizes = np.concatenate([photo.boxes[:, 2:] for photo in dataset])
+    return settings.resolve(chosen, sizes, 2 * sum(photo.is_crop for photo in dataset) < len(sizes))
+
+
+def _untrained(options: settings.Options) -> _native.Model:
+    width, height = options.window
+    seen = (width + 2 * options.context, height + 2 * options.context)
+    return _native.Model.untrained(
+        options.features, seen, options.window, options.min_size, options.scale_step, options.preparation
+    )
+
+
+def _speed(detector: Detector, run: Run) -> str:
+    photo = max(
+        run.held_out.photos[:50], key=lambda photo: (not photo.is_crop, photo.size[0] * photo.size[1])
+    )
+    pixels, seconds = photo.load(), math.inf
+    for _ in range(2):
+        start = time.perf_counter()
+        detector.detect(pixels, threads=1)
+        seconds = min(seconds, time.perf_counter() - start)
+    return f"Speed: {1000 * seconds:.2g} ms for a held-out photo of {photo.size[0]}x{photo.size[1]}, on one thread."

@@ -1,0 +1,75 @@
+"""The two ways to grow a cascade between refreshes of the working set."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from boostcascade import _native
+from boostcascade.training.options import Options
+from boostcascade.training.state import State
+
+
+def detection_rates(rounds: int, final_rate: float, shape: float) -> list[float]:
+    """The share of objects that must remain after each round. A negative shape loses them early."""
+    losses = np.exp(shape * (np.arange(1, rounds + 1) / rounds - (shape > 0)))
+    return list(1 - (1 - final_rate) * np.cumsum(losses) / losses.sum())
+
+
+def stage_rate(stage: int, options: Options) -> float:
+    """The share of negatives that a stage may pass, so that all together meet the overall target."""
+    if stage == 0:
+        return options.first_false_positive_rate
+    return math.pow(options.false_positive_rate / options.first_false_positive_rate, 1 / (options.stages - 1))
+
+
+@dataclass(frozen=True)
+class Grower:
+    trainer: _native.Trainer
+    options: Options
+    slack: float
+    """How far thresholds stay below the held-out objects' sums, in standard deviations."""
+    after_round: Callable[[], bool]
+    """Returns whether to stop at once."""
+
+    def grow(self, state: State) -> State:
+        return self._soft(state) if self.options.cascade == "soft" else self._stage(state)
+
+    def is_rejecting(self, state: State) -> bool:
+        """Once few enough windows survive, the scan is fast, and more thresholds would only lose objects."""
+        return self.options.cascade == "staged" or state.survival > self.options.survival
+
+    def _soft(self, state: State) -> State:
+        trainer, options = self.trainer, self.options
+        rates = detection_rates(options.rounds, options.detection_rate, options.loss_shape)
+        at_start, survival = trainer.live("negative"), state.survival
+        # Samples wear out even when none is rejected: the cascade learns them by heart.
+        for _ in range(min(max(8, len(trainer) // 7), options.rounds - len(trainer))):
+            trainer.boost()
+            if self.is_rejecting(state):
+                trainer.reject_below(trainer.threshold_for(rates[len(trainer) - 1], self.slack))
+            passing = trainer.live("negative") / at_start
+            state = replace(state, survival=survival * passing)
+            if self.after_round() or passing < options.refresh_below or not self._can_boost():
+                break
+        return state
+
+    def _stage(self, state: State) -> State:
+        trainer, options = self.trainer, self.options
+        rate = trainer.detection_rate() * (1 - (options.miss_rate if state.stages else 0))
+        trainer.start_stage()
+        for _ in range(min(options.stage_size, options.rounds - len(trainer))):
+            trainer.boost()
+            # A stage asks for half of its votes, or for fewer where that would miss too much.
+            threshold = min(0, trainer.threshold_for(rate, self.slack))
+            passing = trainer.false_positive_rate(threshold)
+            if self.after_round() or passing <= stage_rate(state.stages, options):
+                break
+        trainer.reject_below(threshold)
+        return replace(state, stages=state.stages + 1, survival=state.survival * passing)
+
+    def _can_boost(self) -> bool:
+        return self.trainer.live("negative") > 0 and self.trainer.live("positive") > 0

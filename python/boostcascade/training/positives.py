@@ -1,0 +1,40 @@
+"""Pools of objects to draw jittered positives from."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcascade import _native
+from boostcascade.datasets import Photo
+from boostcascade.training.options import Options
+from boostcascade.training.photos import Pixels, in_runs
+
+# An object is kept at up to twelve times its window's area, so a pool stays under 750 MB.
+_WINDOW_PIXELS_PER_POOL = 60_000_000
+
+
+def pool_of(
+    photos: Sequence[Photo], model: _native.Model, options: Options, pixels: Pixels, wear: float
+) -> _native.Objects:
+    """Cut the objects out of shuffled photos, until there are more than training could use."""
+    pool = _native.Objects(model, options.rotation, options.stretch, options.mirror, wear)
+    room = _WINDOW_PIXELS_PER_POOL // (model.window[0] * model.window[1])
+
+    def decode(run: list[tuple[int, Photo]]) -> list[tuple[Photo, NDArray[np.uint8]]]:
+        return [(photo, pixels.of(photo)) for _, photo in run]
+
+    for decoded in pixels.map(decode, in_runs(enumerate(photo for photo in photos if len(photo.boxes)))):
+        for photo, grey in decoded:
+            pool.add(grey, _whole_boxes(photo)[: room - len(pool)])
+        if len(pool) >= room:
+            break
+    return pool
+
+
+def _whole_boxes(photo: Photo) -> NDArray[np.float32]:
+    """The usable boxes as they were drawn: clipping one at the photo's edge would misplace its object."""
+    drawn = photo.as_drawn()[0]
+    return drawn.astype(np.float32) if len(drawn) == len(photo.boxes) else photo.boxes

@@ -1,0 +1,187 @@
+"""The bootstrapping loop: refresh the working set, grow the cascade, check it on held-out photos."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcascade import _native
+from boostcascade.datasets import DatasetError, Photo
+from boostcascade.training.cascades import Grower
+from boostcascade.training.held_out import HeldOut, Outcome
+from boostcascade.training.mining import Miner
+from boostcascade.training.options import Options
+from boostcascade.training.photos import Pixels, seed_for, split
+from boostcascade.training.positives import pool_of
+from boostcascade.training.state import State
+
+_SPLIT, _VALIDATION, _POSITIVES, _MINING, _SEARCH = range(5)
+# With this many held-out objects, thresholds can be set on each one's best window, not on every window.
+_MANY_OBJECTS = 500
+_FEWEST_NEGATIVES = 20
+# A cascade that passes more windows than this is too young to be run on whole photos, or to be believed.
+_GROWN_UP = 3e-3
+_CHECK_GROWTH = 1.35
+_LEAST_ROUNDS = 120
+
+
+@dataclass(frozen=True)
+class Result:
+    model: _native.Model
+    outcome: Outcome
+
+
+class Run:
+    """One training run. Given the same state, a step always gives the same next state."""
+
+    def __init__(
+        self,
+        photos: Sequence[Photo],
+        state: State,
+        options: Options,
+        seed: int,
+        threads: int,
+        pixels: Pixels,
+        deadline: float,
+        on_round: Callable[[int], None],
+    ) -> None:
+        self.state, self._options, self._seed, self._threads = state, options, seed, threads
+        self._deadline, self._on_round = deadline, on_round
+        training, held = split(photos, options.holdout, seed_for(seed, _SPLIT))
+        backgrounds = [photo for photo in training if not photo.is_crop]
+        if not backgrounds:
+            backgrounds = [photo for photo in held if not photo.is_crop]
+        self._objects = pool_of(training, state.model, options, pixels, options.wear)
+        held_objects = pool_of(held, state.model, options, pixels, options.wear)
+        if not len(held_objects):
+            raise DatasetError("training needs objects in at least two photos, so that one can be held out")
+        self.held_out = HeldOut(held, pixels)
+        self.counts = {"objects": len(self._objects), "background_photos": len(backgrounds)}
+        self._miner = Miner(backgrounds, pixels, seed_for(seed, _MINING), options.mining_windows)
+        self._trainer = _native.Trainer(state.model, options, seed_for(seed, _SEARCH), threads)
+        per_object = len(held_objects) >= _MANY_OBJECTS
+        draws = int(np.clip(2 * len(held_objects), 4000, 12_000))
+        patches = held_objects.draw(draws, per_object, seed_for(seed, _VALIDATION), threads)
+        self._trainer.set_validation(patches, per_object)
+        slack = 0 if per_object else 2 / math.sqrt(len(held_objects))
+        self._grower = Grower(self._trainer, options, slack, self._after_round)
+        self.latest: Result | None = None
+
+    def step(self) -> str | None:
+        """Refresh and grow once. Returns why training is over, if it is."""
+        state = self._refreshed(self.state)
+        if self._is_late() and len(self._trainer):
+            return "time"
+        if min(self._trainer.live("negative"), self._trainer.live("positive")) < _FEWEST_NEGATIVES:
+            if not len(self._trainer):
+                raise DatasetError(
+                    "the photos hold too little background, or objects too faint, to learn from; "
+                    "add photos without objects with --backgrounds"
+                )
+            return "negatives"
+        state = self._grower.grow(state)
+        if self._is_late():
+            # `self.state` stays at the last whole step, from which a run goes on as if unbroken.
+            return "time"
+        self.state = state = self._checked(self._trimmed(state))
+        if len(self._trainer) >= self._options.rounds:
+            return "rounds"
+        if self._options.cascade == "staged":
+            return "stages" if state.stages >= self._options.stages else None
+        return "held_out" if self._has_stalled(state) else None
+
+    def result(self) -> Result:
+        """The whole cascade or, if it did clearly worse on the held-out photos, its best part."""
+        last = self._check()
+        if self.state.checks and self._options.cascade == "soft":
+            rounds, threshold, loss = min(self.state.checks, key=lambda check: check[2])
+            if last.outcome.loss() > 1.5 * loss + 0.02:
+                best = last.model.truncated(int(rounds)).with_last_threshold(int(threshold))
+                return Result(best, self.held_out.check(best))
+        return last
+
+    def _is_late(self) -> bool:
+        return time.monotonic() > self._deadline
+
+    def _after_round(self) -> bool:
+        self._on_round(len(self._trainer))
+        return self._is_late()
+
+    def _refreshed(self, state: State) -> State:
+        trainer, options, model = self._trainer, self._options, state.model
+        fresh = options.positives - len(state.positives)
+        drawn = self._objects.draw(
+            fresh, False, seed_for(self._seed, _POSITIVES, len(trainer)), self._threads
+        )
+        trainer.set_samples("positive", np.concatenate([state.positives, drawn]))
+        rejecting = self._grower.is_rejecting(state)
+        if not rejecting:
+            # Most survivors now weigh nothing: take only those that would outlast a trim.
+            model = model.with_last_threshold(state.lightest_sum)
+        suspect_margin = math.inf
+        if state.survival < _GROWN_UP:
+            typical_object = trainer.threshold_for(0.5 * trainer.detection_rate(), 0)
+            suspect_margin = (typical_object - model.last_threshold) / _native.VOTE_UNIT
+        wanted = max(options.negatives - state.heavy_negatives, options.negatives // 10)
+        harvest = self._miner.harvest(model, wanted, state.looks, suspect_margin, self._is_late)
+        kept = state.negatives[: options.negatives - len(harvest.patches)]
+        trainer.set_samples("negative", np.concatenate([kept, harvest.patches]))
+        survival = harvest.survival if rejecting else state.survival
+        return replace(state, looks=state.looks + harvest.looks, survival=survival)
+
+    def _trimmed(self, state: State) -> State:
+        negatives, weights, sums = self._trainer.heaviest("negative")
+        heavy = _heavy_count(weights, self._options.negative_trim)
+        positives = state.positives[:0]
+        if self._options.positive_trim < 1:
+            positives, weights, _ = self._trainer.heaviest("positive")
+            positives = positives[: _heavy_count(weights, self._options.positive_trim)]
+        return replace(
+            state,
+            model=self._trainer.model(),
+            positives=positives,
+            negatives=negatives,
+            heavy_negatives=heavy,
+            lightest_sum=int(sums[heavy - 1]) if heavy else _native.NO_THRESHOLD,
+        )
+
+    def _checked(self, state: State) -> State:
+        rounds = len(self._trainer)
+        if state.survival > _GROWN_UP or (state.checks and rounds < _CHECK_GROWTH * state.checks[-1][0]):
+            return state
+        result = self._check()
+        return replace(
+            state, checks=[*state.checks, [rounds, result.model.last_threshold, result.outcome.loss()]]
+        )
+
+    def _check(self) -> Result:
+        if self.latest is None or self.latest.model.weak_count != len(self._trainer):
+            model = self._trainer.model()
+            if self._options.cascade == "soft":
+                rate = min(self._options.detection_rate, self._trainer.detection_rate() - 0.005)
+                threshold = self._trainer.threshold_for(rate, self._grower.slack)
+                model = model.with_last_threshold(max(threshold, model.last_threshold))
+            self.latest = Result(model, self.held_out.check(model))
+        return self.latest
+
+    def _has_stalled(self, state: State) -> bool:
+        """Whether the cascade has grown by the factor `patience` with no real gain."""
+        gained_at, least = 0.0, math.inf
+        for rounds, _, loss in state.checks:
+            if loss < 0.95 * least - 0.002:
+                gained_at, least = rounds, loss
+        checked = state.checks[-1][0] if state.checks else 0
+        return checked >= max(_LEAST_ROUNDS, self._options.patience * gained_at)
+
+
+def _heavy_count(weights: NDArray[np.float32], trim: float) -> int:
+    """How many of the falling weights remain when the lightest, `trim` of their total, are dropped."""
+    if trim >= 1 or not len(weights):
+        return 0
+    totals = np.cumsum(weights, dtype=np.float64)
+    return int(np.searchsorted(totals, (1 - trim) * totals[-1])) + 1

@@ -1,0 +1,234 @@
+//! Features: each turns a window into the index of a table entry, its *bin*.
+//!
+//! A kernel works on a vector of windows and returns two vectors of 16-bit numbers: those of the
+//! even lanes, and those of the odd. Splitting bytes that way costs no shuffle.
+
+mod granular;
+mod haar;
+mod lbp;
+mod mct;
+
+use fearless_simd::prelude::*;
+use serde::{Deserialize, Serialize};
+
+pub use granular::{Granular, Granule};
+pub use haar::{Haar, HaarShape};
+pub use lbp::Lbp;
+pub use mct::Mct;
+
+use crate::image::{Layout, PlaneKind, Planes, Size};
+use crate::simd::multiply_high;
+
+/// Bins of a feature whose value is a number: one byte shuffle looks them up on every CPU.
+pub const ORDERED_BINS: usize = 16;
+
+/// A kind of feature. A cascade uses one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Family {
+    /// Signed sums of square means.
+    Granular,
+    /// Differences of adjacent rectangles.
+    Haar,
+    /// Multi-block local binary patterns.
+    Lbp,
+    /// The modified census transform.
+    Mct,
+}
+
+impl Family {
+    /// The planes that its features read.
+    pub fn planes(self) -> PlaneKind {
+        match self {
+            Self::Granular => PlaneKind::Granules,
+            Self::Haar => PlaneKind::Integral,
+            Self::Lbp => PlaneKind::ShortIntegral,
+            Self::Mct => PlaneKind::Census,
+        }
+    }
+
+    /// The length of a table.
+    pub fn bins(self) -> usize {
+        match self {
+            Self::Granular | Self::Haar => ORDERED_BINS,
+            Self::Lbp => 256,
+            Self::Mct => 512,
+        }
+    }
+
+    /// Whether bins are ranges of a number, rather than codes.
+    pub fn is_ordered(self) -> bool {
+        self.bins() == ORDERED_BINS
+    }
+
+    /// A bin is `1 << fine_bits` steps of a binning's offset wide. Stumps need the finer steps.
+    pub(crate) fn fine_bits(self) -> u32 {
+        if self == Self::Haar { 4 } else { 0 }
+    }
+}
+
+/// A feature of any family.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Feature {
+    Granular(Granular),
+    Haar(Haar),
+    Lbp(Lbp),
+    Mct(Mct),
+}
+
+/// How an ordered feature's contrast-normalised value is cut into bins. Codes ignore it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Binning {
+    /// What the value is multiplied by, as nearly as the feature's integer weights allow.
+    pub scale: u8,
+    /// What is then added.
+    pub offset: i16,
+}
+
+impl Feature {
+    /// The family it belongs to.
+    pub fn family(&self) -> Family {
+        match self {
+            Self::Granular(_) => Family::Granular,
+            Self::Haar(_) => Family::Haar,
+            Self::Lbp(_) => Family::Lbp,
+            Self::Mct(_) => Family::Mct,
+        }
+    }
+
+    /// Whether it is well formed and lies inside the window.
+    pub fn fits(&self, window: Size) -> bool {
+        match self {
+            Self::Granular(feature) => feature.fits(window),
+            Self::Haar(feature) => feature.fits(window),
+            Self::Lbp(feature) => feature.fits(window),
+            Self::Mct(feature) => feature.fits(window),
+        }
+    }
+
+    /// The rectangles it reads, as x, y, width and height, each with the sign it counts with.
+    pub fn rectangles(&self) -> Vec<([u8; 4], i8)> {
+        match self {
+            Self::Granular(feature) => feature.rectangles(),
+            Self::Haar(feature) => feature.rectangles(),
+            Self::Lbp(feature) => feature.rectangles(),
+            Self::Mct(feature) => Lbp { x: feature.x, y: feature.y, width: 1, height: 1 }.rectangles(),
+        }
+    }
+
+    /// The scale that a binning's `scale` comes to with integer weights.
+    pub(crate) fn true_scale(&self, scale: u8) -> f32 {
+        match self {
+            Self::Granular(feature) => feature.true_scale(scale),
+            _ => f32::from(scale),
+        }
+    }
+
+    /// Everything about reading it that is the same for all planes.
+    pub(crate) fn recipe(&self, binning: Binning) -> Recipe {
+        let (points, weights) = match self {
+            Self::Granular(feature) => (feature.points(), feature.weights(binning.scale)),
+            Self::Haar(feature) => (feature.points(), feature.weights(binning.scale)),
+            Self::Lbp(feature) => (feature.points(), [0; 3]),
+            Self::Mct(feature) => (Points::from_fn(|_| [0, feature.x, feature.y]), [0; 3]),
+        };
+        Recipe { points, weights, offset: binning.offset }
+    }
+}
+
+/// The planes, x and y of up to 16 reads, as three arrays so that placing them vectorises.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Points([[u8; 16]; 3]);
+
+impl Points {
+    fn from_fn(point: impl Fn(usize) -> [u8; 3]) -> Self {
+        let points: [_; 16] = std::array::from_fn(point);
+        Self([0, 1, 2].map(|axis| points.map(|point| point[axis])))
+    }
+}
+
+/// A feature as a list of reads and weights.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Recipe {
+    points: Points,
+    weights: [i32; 3],
+    offset: i16,
+}
+
+impl Recipe {
+    #[inline(always)]
+    pub fn place(&self, layout: &Layout) -> Probe {
+        let [planes, xs, ys] = &self.points.0;
+        let mut offsets = [0; 16];
+        for (i, offset) in offsets.iter_mut().enumerate() {
+            *offset = layout.offset(planes[i].into(), xs[i].into(), ys[i].into()) as u32;
+        }
+        Probe { offsets, weights: self.weights, offset: self.offset }
+    }
+}
+
+/// A feature placed on planes of one layout.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Probe {
+    offsets: [u32; 16],
+    weights: [i32; 3],
+    offset: i16,
+}
+
+/// The planes' buffers as plain slices, taken once outside a hot loop.
+#[derive(Clone, Copy)]
+pub(crate) struct Source<'a> {
+    bytes: &'a [u8],
+    words: &'a [u16],
+    sums: &'a [u32],
+}
+
+impl<'a> Source<'a> {
+    /// Panics unless the planes are those that features of this family and window read.
+    #[inline(always)]
+    pub fn new(planes: &'a Planes, family: Family, window: Size) -> Self {
+        assert!(planes.kind == family.planes() && planes.window == window, "planes for another model");
+        Self { bytes: &planes.bytes, words: &planes.words, sums: &planes.sums }
+    }
+}
+
+impl Probe {
+    /// The scaled value or the code, for the vector of windows from `lane` on.
+    ///
+    /// # Safety
+    /// The feature must be of `family`, fit the window that `source` was made for, and be placed on
+    /// its layout; the vector must lie within that layout's lanes.
+    #[inline(always)]
+    pub unsafe fn values<S: Simd>(
+        &self,
+        simd: S,
+        family: Family,
+        source: Source,
+        lane: usize,
+        gains: [S::i16s; 2],
+    ) -> [S::i16s; 2] {
+        // SAFETY: `Planes::allocate` leaves room for every lane at every point of the window.
+        let [even, odd] = unsafe {
+            match family {
+                Family::Granular => granular::read(simd, self, source.bytes, lane),
+                Family::Haar => haar::read(simd, self, source.sums, lane),
+                Family::Lbp => return lbp::read(simd, self, source.words, lane),
+                Family::Mct => return mct::read(simd, self, source.words, lane),
+            }
+        };
+        [multiply_high::<S>(even, gains[0]), multiply_high::<S>(odd, gains[1])]
+    }
+
+    /// The bins of [`Self::values`].
+    #[inline(always)]
+    pub fn bins<S: Simd>(&self, family: Family, [even, odd]: [S::i16s; 2]) -> [S::i16s; 2] {
+        if !family.is_ordered() {
+            return [even, odd];
+        }
+        let (shift, last) = (family.fine_bits(), ORDERED_BINS as i16 - 1);
+        [
+            (even.saturating_add(self.offset) >> shift).max(0).min(last),
+            (odd.saturating_add(self.offset) >> shift).max(0).min(last),
+        ]
+    }
+}

@@ -1,0 +1,345 @@
+//! The planes that features read, laid out so that one load serves many windows.
+//!
+//! Each window is a *lane*. The value at (x, y) of lane `i` is at `layout.offset(plane, x, y) + i`,
+//! whether the lanes are the windows of a tile, two pixels apart, or unrelated training patches.
+//! So scanning and training share every kernel.
+
+use fearless_simd::{prelude::*, u8x16};
+use serde::{Deserialize, Serialize};
+
+use super::{GreyView, contrast};
+use crate::InstructionSet;
+use crate::simd::{Aligned, WIDEST, vectorised};
+
+/// Granules have sides 1, 2, 4 and 8.
+pub(crate) const GRANULE_SCALES: usize = 4;
+/// Reading (0, 0) of this granular plane gives zero, so that a kernel need not count granules.
+pub(crate) const ZERO_PLANE: usize = GRANULE_SCALES;
+
+/// A width and a height in pixels.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Size {
+    /// Across.
+    pub width: usize,
+    /// Down.
+    pub height: usize,
+}
+
+impl Size {
+    /// Width times height.
+    pub fn area(self) -> usize {
+        self.width * self.height
+    }
+}
+
+/// What is computed from the pixels before features are read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum PlaneKind {
+    /// The means of squares of side 1, 2, 4 and 8, and each window's contrast.
+    #[default]
+    Granules,
+    /// A 32-bit integral image, and each window's contrast.
+    Integral,
+    /// A 16-bit integral image, which is exact for rectangles of up to 257 pixels.
+    ShortIntegral,
+    /// The modified census code of each 3x3 square.
+    Census,
+}
+
+/// Where lane 0 finds each value. A *slab* holds one value per lane.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Layout {
+    /// Coordinates are split at this bit: the low part picks a slab, the high part a later lane.
+    shift: u32,
+    /// Slabs per plane, across and down.
+    slabs: Size,
+    slab_len: usize,
+    /// Lanes per row of a tile.
+    pub pitch: usize,
+    /// Lanes in use, rounded up to whole vectors.
+    pub lanes: usize,
+}
+
+impl Layout {
+    #[inline(always)]
+    pub fn offset(&self, plane: usize, x: usize, y: usize) -> usize {
+        let low = (1 << self.shift) - 1;
+        let slab = (plane * self.slabs.height + (y & low)) * self.slabs.width + (x & low);
+        slab * self.slab_len + (y >> self.shift) * self.pitch + (x >> self.shift)
+    }
+
+    fn is_tile(&self) -> bool {
+        self.pitch > 0
+    }
+
+    /// One (x, y) for each slab that holds squares of this side, and the length to compute.
+    fn slabs_for(&self, side: usize, window: Size) -> (impl Iterator<Item = (usize, usize)> + use<>, usize) {
+        let fitting = |len: usize| if self.is_tile() { 2 } else { (len + 1).saturating_sub(side) };
+        let (across, down) = (fitting(window.width), fitting(window.height));
+        let len = if self.is_tile() { self.slab_len - WIDEST } else { self.lanes };
+        ((0..down).flat_map(move |y| (0..across).map(move |x| (x, y))), len)
+    }
+}
+
+/// The planes of one tile or one batch of patches. The buffers are reused by each load.
+#[derive(Debug, Default)]
+pub struct Planes {
+    pub(crate) layout: Layout,
+    pub(crate) kind: PlaneKind,
+    pub(crate) window: Size,
+    /// The pixels, then the larger granules.
+    pub(crate) bytes: Aligned<u8>,
+    /// Census codes, or a short integral image.
+    pub(crate) words: Aligned<u16>,
+    /// Integral images of the pixels and of their squares.
+    pub(crate) sums: Aligned<u32>,
+    /// For even and for odd lanes, a factor that evens out contrast; 0 where there is no window.
+    pub(crate) gains: [Aligned<i16>; 2],
+    gains_in_order: Aligned<i16>,
+}
+
+impl Planes {
+    /// Makes a lane of each window at an even position. The tile's sides must be even, and at
+    /// least the window's.
+    pub fn load_tile(&mut self, tile: GreyView, window: Size, kind: PlaneKind, simd: InstructionSet) {
+        let (width, height) = (tile.width(), tile.height());
+        assert!(width % 2 == 0 && height % 2 == 0 && width >= window.width && height >= window.height);
+        // Integral images have one more row and column.
+        let pitch = width / 2 + 1;
+        let (across, down) = ((width - window.width) / 2 + 1, (height - window.height) / 2 + 1);
+        let layout = Layout {
+            shift: 1,
+            slabs: Size { width: 2, height: 2 },
+            // An odd number of cache lines, so that slabs do not compete for cache sets.
+            slab_len: (pitch * (height / 2 + 1) + 2 * WIDEST).next_multiple_of(2 * WIDEST) + WIDEST,
+            pitch,
+            lanes: (pitch * down).next_multiple_of(WIDEST),
+        };
+        self.allocate(layout, window, kind);
+        vectorised!(simd, simd => {
+            split_columns(simd, tile, &layout, &mut self.bytes);
+            self.derive(simd, Size { width: across, height: down });
+        });
+    }
+
+    /// Makes a lane of each patch. A patch is one window's pixels, row by row.
+    pub fn load_patches(&mut self, patches: &[&[u8]], window: Size, kind: PlaneKind, simd: InstructionSet) {
+        assert!(window.width < 128 && window.height < 128 && window.area() >= 16);
+        let lanes = patches.len().next_multiple_of(WIDEST);
+        let slabs = Size { width: window.width + 1, height: window.height + 1 };
+        let layout = Layout { shift: 7, slabs, slab_len: lanes | WIDEST, pitch: 0, lanes };
+        self.allocate(layout, window, kind);
+        vectorised!(simd, simd => {
+            transpose(simd, patches, window, &layout, &mut self.bytes);
+            self.derive(simd, Size { width: patches.len(), height: 1 });
+        });
+    }
+
+    /// Every buffer that `kind` uses gets room for all lanes at any point of the window, its far
+    /// edges included. The kernels' unchecked loads rest on this.
+    fn allocate(&mut self, layout: Layout, window: Size, kind: PlaneKind) {
+        (self.layout, self.window, self.kind) = (layout, window, kind);
+        let overhang = layout.pitch * (window.height / 2 + 1) + window.width + layout.lanes + WIDEST;
+        let room = |planes| layout.offset(planes, 0, 0) + overhang;
+        self.bytes.set_len(room(if kind == PlaneKind::Granules { ZERO_PLANE } else { 1 }));
+        match kind {
+            PlaneKind::Granules => self.bytes[layout.offset(ZERO_PLANE, 0, 0)..][..layout.lanes].fill(0),
+            PlaneKind::Integral => self.sums.set_len(room(2)),
+            PlaneKind::ShortIntegral | PlaneKind::Census => self.words.set_len(room(1)),
+        }
+        self.gains_in_order.set_len(layout.lanes + WIDEST);
+        self.gains.iter_mut().for_each(|gains| gains.set_len(layout.lanes / 2));
+    }
+
+    /// Computes the planes and gains from the pixels, for a grid of `windows`.
+    #[inline(always)]
+    fn derive<S: Simd>(&mut self, simd: S, windows: Size) {
+        let (layout, window, gains) = (&self.layout, self.window, &mut self.gains_in_order[..]);
+        match self.kind {
+            PlaneKind::Granules => {
+                granules(layout, window, &mut self.bytes);
+                if layout.is_tile() {
+                    contrast::of_tile(
+                        simd,
+                        &self.bytes[layout.offset(1, 0, 0)..],
+                        layout,
+                        window,
+                        windows,
+                        gains,
+                    );
+                } else {
+                    contrast::of_patches(simd, &self.bytes, layout, window, gains);
+                }
+            }
+            PlaneKind::Integral => {
+                let (sums, squares) = self.sums.split_at_mut(layout.offset(1, 0, 0));
+                integrate(&self.bytes, layout, window, windows, sums, u32::from, u32::wrapping_add);
+                integrate(
+                    &self.bytes,
+                    layout,
+                    window,
+                    windows,
+                    squares,
+                    |p| u32::from(p).pow(2),
+                    u32::wrapping_add,
+                );
+                contrast::of_integrals(&self.sums, layout, window, gains);
+            }
+            PlaneKind::ShortIntegral => {
+                integrate(
+                    &self.bytes,
+                    layout,
+                    window,
+                    windows,
+                    &mut self.words,
+                    u16::from,
+                    u16::wrapping_add,
+                );
+                gains.fill(1);
+            }
+            PlaneKind::Census => {
+                census(&self.bytes, layout, window, &mut self.words);
+                gains.fill(1);
+            }
+        }
+        for row in 1..windows.height {
+            gains[(row - 1) * layout.pitch + windows.width..row * layout.pitch].fill(0);
+        }
+        gains[(windows.height - 1) * layout.pitch + windows.width..].fill(0);
+        let [even, odd] = &mut self.gains;
+        for ((even, odd), pair) in even.iter_mut().zip(odd.iter_mut()).zip(gains.as_chunks().0) {
+            [*even, *odd] = *pair;
+        }
+    }
+}
+
+#[inline(always)]
+fn split_columns<S: Simd>(simd: S, tile: GreyView, layout: &Layout, bytes: &mut [u8]) {
+    let (lanes, half) = (S::u8s::LEN, tile.width() / 2);
+    let (pixels, stride) = tile.raw();
+    for y in 0..tile.height() {
+        let (even, odd) = bytes[layout.offset(0, 0, y)..].split_at_mut(layout.slab_len);
+        // Whole vectors may spill into the next row, which is written afterwards.
+        let (vectors, _) =
+            pixels[y * stride..].split_at((2 * half.next_multiple_of(lanes)).min(pixels.len() - y * stride));
+        let mut done = 0;
+        for pair in vectors.chunks_exact(2 * lanes) {
+            let (low, high) =
+                (S::u8s::from_slice(simd, &pair[..lanes]), S::u8s::from_slice(simd, &pair[lanes..]));
+            let (evens, odds) = low.deinterleave(high);
+            evens.store_slice(&mut even[done..done + lanes]);
+            odds.store_slice(&mut odd[done..done + lanes]);
+            done += lanes;
+        }
+        for x in done..half {
+            (even[x], odd[x]) = (vectors[2 * x], vectors[2 * x + 1]);
+        }
+    }
+}
+
+/// Moves 16 pixels of 16 patches at a time.
+#[inline(always)]
+fn transpose<S: Simd>(simd: S, patches: &[&[u8]], window: Size, layout: &Layout, bytes: &mut [u8]) {
+    let targets: Vec<_> =
+        (0..window.area()).map(|i| layout.offset(0, i % window.width, i / window.width)).collect();
+    for (group, patches) in patches.chunks(16).enumerate() {
+        for block in 0..targets.len().div_ceil(16) {
+            let first = (block * 16).min(targets.len() - 16);
+            let mut rows = [u8x16::splat(simd, 0); 16];
+            for (row, patch) in rows.iter_mut().zip(patches) {
+                *row = u8x16::from_slice(simd, &patch[first..first + 16]);
+            }
+            for _ in 0..4 {
+                let before = rows;
+                for i in 0..8 {
+                    (rows[2 * i], rows[2 * i + 1]) = before[i].interleave(before[i + 8]);
+                }
+            }
+            for (row, target) in rows.iter().zip(&targets[first..]) {
+                row.store_slice(&mut bytes[target + group * 16..][..16]);
+            }
+        }
+    }
+}
+
+/// Each plane is the mean of four squares of the one before.
+#[inline(always)]
+fn granules(layout: &Layout, window: Size, bytes: &mut [u8]) {
+    for scale in 1..GRANULE_SCALES {
+        let half = 1 << (scale - 1);
+        let (slabs, len) = layout.slabs_for(2 * half, window);
+        // What a square past the tile's last row would read is of no use: stop short of it.
+        let len = len - half.div_ceil(2) * (layout.pitch + usize::from(layout.is_tile())).min(len);
+        for (x, y) in slabs {
+            let (finer, out) = bytes.split_at_mut(layout.offset(scale, x, y));
+            let part = |dx, dy| &finer[layout.offset(scale - 1, x + dx, y + dy)..][..len];
+            let (a, b, c, d, out) =
+                (part(0, 0), part(half, 0), part(0, half), part(half, half), &mut out[..len]);
+            for i in 0..len {
+                out[i] = mean_of_four(a[i], b[i], c[i], d[i]);
+            }
+        }
+    }
+}
+
+/// Stays in bytes, and rounds up and then down, so that no bias builds up from plane to plane.
+#[inline(always)]
+pub(crate) fn mean_of_four(a: u8, b: u8, c: u8, d: u8) -> u8 {
+    let mean_up = |a: u8, b: u8| ((u16::from(a) + u16::from(b) + 1) >> 1) as u8;
+    !mean_up(!mean_up(a, b), !mean_up(c, d))
+}
+
+/// Bit 8 is the top-left pixel; a bit is set where the pixel is above the square's mean.
+#[inline(always)]
+fn census(bytes: &[u8], layout: &Layout, window: Size, codes: &mut [u16]) {
+    let (slabs, len) = layout.slabs_for(3, window);
+    for (x, y) in slabs {
+        let square: [&[u8]; 9] =
+            std::array::from_fn(|i| &bytes[layout.offset(0, x + i % 3, y + i / 3)..][..len]);
+        for (lane, code) in codes[layout.offset(0, x, y)..][..len].iter_mut().enumerate() {
+            let sum = square.iter().fold(0, |sum, pixels| sum + i16::from(pixels[lane]));
+            *code = square
+                .iter()
+                .fold(0, |code, pixels| code << 1 | u16::from(9 * i16::from(pixels[lane]) > sum));
+        }
+    }
+}
+
+/// A wrapping integral image of `value(pixel)`.
+#[inline(always)]
+fn integrate<T: Copy + Default>(
+    bytes: &[u8],
+    layout: &Layout,
+    window: Size,
+    windows: Size,
+    sums: &mut [T],
+    value: impl Fn(u8) -> T,
+    add: impl Fn(T, T) -> T,
+) {
+    let (len, columns, height) = match layout.is_tile() {
+        true => (layout.pitch, 2, window.height + 2 * (windows.height - 1)),
+        false => (layout.lanes, window.width + 1, window.height),
+    };
+    let mut totals = vec![T::default(); len * columns];
+    let mut along_row = vec![T::default(); len];
+    for y in 0..=height {
+        for (x, totals) in totals.chunks_exact(len).enumerate() {
+            sums[layout.offset(0, x, y)..][..len].copy_from_slice(totals);
+        }
+        let pixels = |x| &bytes[layout.offset(0, x, y)..][..len];
+        if layout.is_tile() {
+            // In a tile, what lies left of a lane is the lanes before it.
+            let mut sum = T::default();
+            for ((before, &even), &odd) in along_row.iter_mut().zip(pixels(0)).zip(pixels(1)) {
+                (*before, sum) = (sum, add(sum, add(value(even), value(odd))));
+            }
+        } else {
+            along_row.fill(T::default());
+        }
+        for (x, totals) in totals.chunks_exact_mut(len).enumerate() {
+            for ((total, before), &pixel) in totals.iter_mut().zip(&mut along_row).zip(pixels(x)) {
+                (*total, *before) = (add(*total, *before), add(*before, value(pixel)));
+            }
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! An image at every scale. Only its octaves are stored; a level is resampled from the octave
+//! just above it, a tile at a time, so that it is still in cache when it is scanned.
+
+use fearless_simd::{prelude::*, u8x16, u8x32, u16x16};
+
+use super::{GreyImage, GreyView};
+use crate::InstructionSet;
+use crate::simd::{WIDEST, vectorised};
+
+/// Bilinear weights are in 1/256.
+const WEIGHT_BITS: u32 = 8;
+const ONE: u16 = 1 << WEIGHT_BITS;
+/// One 16-byte load holds both neighbours of this many outputs, at any ratio under 2.
+const OUTPUTS_PER_LOAD: usize = 8;
+
+/// A rectangle of one level. It may reach past the image, whose edge pixels then repeat.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tile {
+    /// Image pixels per level pixel.
+    pub ratio: f64,
+    /// The left edge, in level pixels.
+    pub x: i32,
+    /// The top edge, in level pixels.
+    pub y: i32,
+    /// Width in level pixels.
+    pub width: usize,
+    /// Height in level pixels.
+    pub height: usize,
+}
+
+/// A grey image and its repeated halvings.
+#[derive(Clone, Copy, Debug)]
+pub struct Pyramid<'a> {
+    base: GreyView<'a>,
+    halves: &'a [GreyImage],
+    simd: InstructionSet,
+}
+
+impl<'a> Pyramid<'a> {
+    /// Halves `base` into `storage`, whose buffers are reused. Panics on an image with no pixels.
+    pub fn new(base: GreyView<'a>, storage: &'a mut Vec<GreyImage>, simd: InstructionSet) -> Self {
+        let count = base.width().min(base.height()).ilog2() as usize;
+        storage.resize_with(count.max(storage.len()), GreyImage::default);
+        let mut above = base;
+        for half in &mut storage[..count] {
+            vectorised!(simd, _ => halve(above, half));
+            above = half.view();
+        }
+        Self { base, halves: &storage[..count], simd }
+    }
+
+    /// The image at full size.
+    pub fn base(&self) -> GreyView<'a> {
+        self.base
+    }
+
+    /// The instruction set that it was built with.
+    pub fn simd(&self) -> InstructionSet {
+        self.simd
+    }
+
+    /// The smallest octave with at least one pixel per `ratio` image pixels, and its own ratio.
+    pub(crate) fn octave(&self, ratio: f64) -> (GreyView<'a>, f64) {
+        let halvings = ((ratio as usize).max(1).ilog2() as usize).min(self.halves.len());
+        let view = halvings.checked_sub(1).map_or(self.base, |index| self.halves[index].view());
+        (view, (1u64 << halvings) as f64)
+    }
+
+    /// Fills `out` with a tile. A pixel's value does not depend on which tile it is in.
+    pub fn resample(&self, tile: Tile, out: &mut GreyImage) {
+        let (source, octave_ratio) = self.octave(tile.ratio);
+        // Only a level under one pixel across is still twice as small as the last octave.
+        let tile = Tile { ratio: (tile.ratio / octave_ratio).min(1.999), ..tile };
+        let padded = out.reshape_padded(tile.width, tile.height, WIDEST);
+        if tile.ratio == 1.0 {
+            copy_tile(source, tile, padded);
+        } else {
+            vectorised!(self.simd, simd => interpolate(simd, source, tile, padded));
+        }
+    }
+}
+
+#[inline(always)]
+fn halve(source: GreyView, half: &mut GreyImage) {
+    let width = source.width() / 2;
+    for (y, out) in half.reshape(width, source.height() / 2).chunks_exact_mut(width).enumerate() {
+        let (upper, lower) = (source.row(2 * y).as_chunks().0, source.row(2 * y + 1).as_chunks().0);
+        for ((out, &upper), &lower) in out.iter_mut().zip(upper).zip(lower) {
+            let (upper, lower) = (u16::from_le_bytes(upper), u16::from_le_bytes(lower));
+            *out = (((upper & 255) + (upper >> 8) + (lower & 255) + (lower >> 8) + 2) >> 2) as u8;
+        }
+    }
+}
+
+fn copy_tile(source: GreyView, tile: Tile, out: &mut [u8]) {
+    let column = |x: i64| (x - i64::from(tile.x)).clamp(0, tile.width as i64) as usize;
+    let (start, end) = (column(0), column(source.width() as i64));
+    let first = (tile.x.max(0) as usize).min(source.width());
+    for (y, out) in out.chunks_exact_mut(tile.width).take(tile.height).enumerate() {
+        let row = source.row((tile.y + y as i32).clamp(0, source.height() as i32 - 1) as usize);
+        out[..start].fill(row[0]);
+        out[start..end].copy_from_slice(&row[first..][..end - start]);
+        out[end..].fill(row[row.len() - 1]);
+    }
+}
+
+/// The source pixel at or before level pixel `index`, and the weight of the one after it.
+#[inline(always)]
+fn locate(index: i32, ratio: f64, len: usize) -> (usize, u16) {
+    let position = ((f64::from(index) + 0.5) * ratio - 0.5) * f64::from(ONE);
+    let fixed = ((position + 0.5) as i64).clamp(0, (len as i64 - 1) << WEIGHT_BITS);
+    ((fixed >> WEIGHT_BITS) as usize, fixed as u16 % ONE)
+}
+
+/// Where 16 neighbouring outputs find their two source pixels.
+#[derive(Default)]
+struct Columns {
+    starts: [usize; 2],
+    pairs: [u8; 32],
+    weights: [u16; 16],
+}
+
+/// Rows are blended first, as that needs no shuffling; `out` has room for a last whole vector.
+#[inline(always)]
+fn interpolate<S: Simd>(simd: S, source: GreyView, tile: Tile, out: &mut [u8]) {
+    let column = |x: usize| locate(tile.x + x as i32, tile.ratio, source.width());
+    let (first, outputs) = (column(0).0, tile.width.next_multiple_of(32));
+    let span = (column(outputs - 1).0 + 2).min(source.width()) - first;
+    let mut columns: Vec<Columns> = (0..outputs / 16).map(|_| Columns::default()).collect();
+    for x in 0..outputs {
+        let (group, lane, (left, weight)) = (&mut columns[x / 16], x % 16, column(x));
+        let start = &mut group.starts[lane / OUTPUTS_PER_LOAD];
+        if lane % OUTPUTS_PER_LOAD == 0 {
+            *start = left - first;
+        }
+        let index = (left - first - *start) as u8;
+        (group.pairs[2 * lane], group.pairs[2 * lane + 1], group.weights[lane]) = (index, index + 1, weight);
+    }
+    let mut blended = vec![0u8; span + WIDEST];
+    for y in 0..tile.height {
+        let (top, weight) = locate(tile.y + y as i32, tile.ratio, source.height());
+        let bottom = (top + 1).min(source.height() - 1);
+        let (upper, lower) = (&source.row(top)[first..][..span], &source.row(bottom)[first..][..span]);
+        blend_rows(simd, upper, lower, weight, &mut blended);
+        let row = &mut out[y * tile.width..][..outputs];
+        for (out, [low, high]) in row.chunks_exact_mut(32).zip(columns.as_chunks().0) {
+            blend_columns(simd, &blended, low).narrow(blend_columns(simd, &blended, high)).store_slice(out);
+        }
+    }
+}
+
+#[inline(always)]
+fn blend(a: u8, b: u8, weight: u16) -> u8 {
+    ((u16::from(a) * (ONE - weight) + u16::from(b) * weight + ONE / 2) >> WEIGHT_BITS) as u8
+}
+
+#[inline(always)]
+fn blend_rows<S: Simd>(simd: S, upper: &[u8], lower: &[u8], weight: u16, out: &mut [u8]) {
+    let (len, lanes) = (upper.len(), S::u8s::LEN);
+    if len < lanes {
+        (0..len).for_each(|x| out[x] = blend(upper[x], lower[x], weight));
+        return;
+    }
+    for step in 0..len.div_ceil(lanes) {
+        let x = (step * lanes).min(len - lanes);
+        let a: S::u16s = S::u8s::from_slice(simd, &upper[x..x + lanes]).bitcast();
+        let b: S::u16s = S::u8s::from_slice(simd, &lower[x..x + lanes]).bitcast();
+        let even = (a & 255) * (ONE - weight) + (b & 255) * weight + ONE / 2;
+        let odd = (a >> 8) * (ONE - weight) + (b >> 8) * weight + ONE / 2;
+        ((even >> 8) | (odd & 0xff00)).to_bytes().store_slice(&mut out[x..x + lanes]);
+    }
+}
+
+#[inline(always)]
+fn blend_columns<S: Simd>(simd: S, row: &[u8], columns: &Columns) -> u16x16<S> {
+    let [low, high] = columns.starts;
+    let bytes =
+        u8x16::from_slice(simd, &row[low..low + 16]).combine(u8x16::from_slice(simd, &row[high..high + 16]));
+    let pairs: u16x16<S> = bytes.swizzle_dyn_within_blocks(u8x32::from_slice(simd, &columns.pairs)).bitcast();
+    let weights = u16x16::from_slice(simd, &columns.weights);
+    (((pairs >> 8) - (pairs & 255)) * weights + (pairs << 8) + ONE / 2) >> WEIGHT_BITS
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::{cases, noise};
+
+    /// Box-filtered halvings, then bilinear interpolation, a pixel at a time.
+    fn plain_pixel(image: &GreyImage, mut ratio: f64, x: i32, y: i32) -> u8 {
+        let mut halvings = 0;
+        while ratio >= 2.0 {
+            (ratio, halvings) = (ratio / 2.0, halvings + 1);
+        }
+        fn halved(image: GreyView, halvings: u32, x: usize, y: usize) -> u8 {
+            if halvings == 0 {
+                return image.row(y)[x];
+            }
+            let part = |i: usize| u16::from(halved(image, halvings - 1, 2 * x + i % 2, 2 * y + i / 2));
+            (((0..4).map(part).sum::<u16>() + 2) / 4) as u8
+        }
+        let (width, height) = (image.view().width() >> halvings, image.view().height() >> halvings);
+        let ((left, across), (top, down)) = (locate(x, ratio, width), locate(y, ratio, height));
+        let at = |x: usize, y: usize| halved(image.view(), halvings, x.min(width - 1), y.min(height - 1));
+        let column = |x| blend(at(x, top), at(x, top + 1), down);
+        blend(column(left), column(left + 1), across)
+    }
+
+    proptest! {
+        #![proptest_config(cases(96))]
+        #[test]
+        fn tiles_match_the_plain_version(
+            (width, height) in (8usize..200, 8usize..40),
+            ratio in prop_oneof![Just(1.0), Just(2.0), Just(1.9999), 0.2f64..7.9],
+            (x, y, tile_width) in (-40i32..60, -9i32..9, 1usize..150),
+        ) {
+            let image = noise(width, height, 1);
+            let plain = GreyImage::from_fn(tile_width, 9, |i, j| {
+                plain_pixel(&image, if ratio == 1.9999 { 1.999 } else { ratio }, x + i as i32, y + j as i32)
+            });
+            for simd in InstructionSet::available() {
+                let (mut storage, mut out) = (Vec::new(), GreyImage::default());
+                let tile = Tile { ratio, x, y, width: tile_width, height: 9 };
+                Pyramid::new(image.view(), &mut storage, simd).resample(tile, &mut out);
+                prop_assert_eq!(out.pixels(), plain.pixels(), "{}", simd.name());
+            }
+        }
+    }
+
+    #[test]
+    fn a_ramp_is_sampled_at_pixel_centres() {
+        let ramp = GreyImage::from_fn(60, 8, |x, _| 4 * x as u8);
+        let (mut storage, mut out) = (Vec::new(), GreyImage::default());
+        let pyramid = Pyramid::new(ramp.view(), &mut storage, InstructionSet::preferred().unwrap());
+        pyramid.resample(Tile { ratio: 3.0, x: 1, y: 0, width: 3, height: 1 }, &mut out);
+        assert_eq!(out.pixels(), [16, 28, 40]);
+    }
+}

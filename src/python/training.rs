@@ -1,0 +1,153 @@
+//! The steps of training, as Python sees them.
+
+use numpy::{PyArray1, PyArray3, PyReadonlyArray3, PyReadonlyArrayDyn};
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+
+use super::arrays::{Boxes, boxes, flattened, grey_view, patch_array};
+use super::choices::{CLASSES, named};
+use super::detector::Model;
+use crate::Threads;
+use crate::boost::{self, Effort, Jitter, Learner, Ranked, Settings};
+use crate::image::Size;
+use crate::model::Classifier;
+
+#[pyclass(module = "boostcascade._native")]
+pub(super) struct Objects {
+    pool: boost::Objects,
+    window: Size,
+    jitter: Jitter,
+}
+
+#[pymethods]
+impl Objects {
+    #[new]
+    fn new(model: &Model, degrees: f64, stretch: f64, mirror: bool, wear: f64) -> PyResult<Self> {
+        let window = model.0.scanner.window;
+        let pool = boost::Objects::new(window, model.0.model().framing)?;
+        Ok(Self { pool, window, jitter: Jitter { degrees, stretch, mirror, wear } })
+    }
+
+    fn add(&mut self, grey: PyReadonlyArrayDyn<u8>, objects: Boxes) -> PyResult<()> {
+        Ok(self.pool.add(grey_view(&grey)?, &boxes(&objects)?)?)
+    }
+
+    fn __len__(&self) -> usize {
+        self.pool.len()
+    }
+
+    fn draw<'py>(
+        &self,
+        py: Python<'py>,
+        count: usize,
+        neighbours: bool,
+        seed: u64,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyArray3<u8>>> {
+        let patches =
+            py.detach(|| self.pool.draw(count, neighbours, self.jitter, seed, Threads::new(threads)))?;
+        patch_array(py, patches, self.window)
+    }
+}
+
+/// Read by name from Python's options object.
+#[derive(FromPyObject)]
+struct Options {
+    learner: String,
+    segments: usize,
+    search_samples: usize,
+    candidates: usize,
+    open_list: usize,
+    search_steps: usize,
+    granule_cost: f32,
+    shrinkage: f32,
+    outliers: f64,
+}
+
+#[pyclass(module = "boostcascade._native")]
+pub(super) struct Trainer {
+    steps: boost::Trainer,
+    start: Py<Model>,
+}
+
+#[pymethods]
+impl Trainer {
+    #[new]
+    fn new(start: Py<Model>, options: Options, seed: u64, threads: usize) -> PyResult<Self> {
+        let Options { segments, candidates, granule_cost, shrinkage, outliers, .. } = options;
+        let learners = [
+            ("table", Learner::Table),
+            ("bayes", Learner::Bayes(segments)),
+            ("stump", Learner::Stump),
+            ("discrete", Learner::Discrete),
+        ];
+        let effort = Effort {
+            samples: options.search_samples,
+            candidates,
+            open: options.open_list,
+            steps: options.search_steps,
+            granule_cost,
+        };
+        let settings = Settings {
+            learner: named(&learners, &options.learner)?,
+            effort,
+            shrinkage,
+            outliers,
+            seed,
+            threads: Threads::new(threads),
+        };
+        Ok(Self { steps: boost::Trainer::new(start.get().cascade()?.clone(), settings)?, start })
+    }
+
+    fn model(&self) -> PyResult<Model> {
+        self.start.get().changed(|model| model.classifier = Classifier::Tables(self.steps.cascade().clone()))
+    }
+
+    fn __len__(&self) -> usize {
+        self.steps.cascade().weaks().len()
+    }
+
+    fn set_samples(&mut self, kind: &str, patches: PyReadonlyArray3<u8>) -> PyResult<()> {
+        let (class, pixels) = (named(CLASSES, kind)?, flattened(&patches));
+        Ok(patches.py().detach(|| self.steps.set_samples(class, pixels))?)
+    }
+
+    fn set_validation(&mut self, patches: PyReadonlyArray3<u8>, neighbours: bool) -> PyResult<()> {
+        let (pixels, windows) = (flattened(&patches), if neighbours { boost::NEIGHBOURS } else { 1 });
+        Ok(patches.py().detach(|| self.steps.set_validation(pixels, windows))?)
+    }
+
+    fn live(&self, kind: &str) -> PyResult<usize> {
+        Ok(self.steps.live(named(CLASSES, kind)?))
+    }
+
+    fn heaviest<'py>(&self, py: Python<'py>, kind: &str) -> PyResult<Bound<'py, PyTuple>> {
+        let Ranked { patches, weights, sums } = self.steps.heaviest(named(CLASSES, kind)?);
+        let patches = patch_array(py, patches, self.steps.cascade().window())?;
+        (patches, PyArray1::from_vec(py, weights), PyArray1::from_vec(py, sums)).into_pyobject(py)
+    }
+
+    fn start_stage(&mut self) {
+        self.steps.start_stage();
+    }
+
+    fn boost(&mut self, py: Python) -> PyResult<f32> {
+        Ok(py.detach(|| self.steps.boost())?)
+    }
+
+    fn detection_rate(&self) -> f64 {
+        self.steps.detection_rate()
+    }
+
+    fn threshold_for(&self, detection_rate: f64, slack: f64) -> i16 {
+        self.steps.threshold_for(detection_rate, slack)
+    }
+
+    fn false_positive_rate(&self, threshold: i16) -> f64 {
+        self.steps.false_positive_rate(threshold)
+    }
+
+    fn reject_below(&mut self, threshold: i16) {
+        self.steps.reject_below(threshold);
+    }
+}
