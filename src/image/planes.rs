@@ -284,9 +284,10 @@ fn granules(layout: &Layout, window: Size, bytes: &mut [u8]) {
 
 /// Stays in bytes, and rounds up and then down, so that no bias builds up from plane to plane.
 #[inline(always)]
-pub(crate) fn mean_of_four(a: u8, b: u8, c: u8, d: u8) -> u8 {
+fn mean_of_four(a: u8, b: u8, c: u8, d: u8) -> u8 {
     let mean_up = |a: u8, b: u8| ((u16::from(a) + u16::from(b) + 1) >> 1) as u8;
-    !mean_up(!mean_up(a, b), !mean_up(c, d))
+    let (upper, lower) = (mean_up(a, b), mean_up(c, d));
+    (upper & lower) + ((upper ^ lower) >> 1)
 }
 
 /// Bit 8 is the top-left pixel; a bit is set where the pixel is above the square's mean.
