@@ -1,1 +1,3 @@
 //! Cascades as plain data, and the files that hold them.
+
+pub mod xml;

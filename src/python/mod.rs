@@ -1,6 +1,8 @@
 //! The `boostcascade._native` module: conversions only, no logic.
 
 mod arrays;
+mod integral;
+mod opencv;
 
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
@@ -35,5 +37,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("ModelError", module.py().get_type::<ModelError>())?;
     module.add_function(wrap_pyfunction!(instruction_set, module)?)?;
+    integral::register(module)?;
+    opencv::register(module)?;
     Ok(())
 }

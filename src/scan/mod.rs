@@ -1,1 +1,3 @@
 //! Running a cascade over an image.
+
+pub mod opencv;
