@@ -7,10 +7,10 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from boostcascade import cv
+from boostcascade._native import XmlClassifier
 from numpy.typing import NDArray
 from PIL import Image
-
-from boostcascade import cv
 
 cv2 = pytest.importorskip("cv2", reason="OpenCV is not installed")
 if not hasattr(cv2, "CascadeClassifier"):
@@ -27,6 +27,7 @@ HAAR = [
 LBP = ["frontalcatface", "frontalface", "frontalface_improved", "profileface", "silverware"]
 CASCADES = [*(f"haarcascade_{name}" for name in HAAR), *(f"lbpcascade_{name}" for name in LBP), "cells"]
 FACE_CASCADES = ["haarcascade_frontalface_default", "lbpcascade_frontalface"]
+HAAR_TREES, HAAR_OLD_FORMAT = "haarcascade_eye_tree_eyeglasses", "haarcascade_licence_plate_rus_16stages"
 
 
 @pytest.fixture(autouse=True)
@@ -43,7 +44,9 @@ def photos(shared: Path) -> list[Pixels]:
     """Faces, people, cars and cells in BGR, at odd sizes."""
     sizes = {"fddb": (401, 333), "cmu_mit": (450, 319), "people": (237, 301), "plates": (353, 200)}
     folders = [(shared / "data" / name).rglob("*") for name in [*sizes, "cells/train"]]
-    paths = [min(path for path in folder if path.suffix in Image.registered_extensions()) for folder in folders]
+    paths = [
+        min(path for path in folder if path.suffix in Image.registered_extensions()) for folder in folders
+    ]
     images = [Image.open(path).convert("RGB") for path in paths]
     resized = [image.resize(size) for image, size in zip(images, sizes.values(), strict=False)]
     return [np.array(image)[:, :, ::-1] for image in [*resized, images[-1].crop((0, 0, 321, 255))]]
@@ -167,3 +170,54 @@ def test_group_rectangles() -> None:
         assert_same(cv.groupRectangles(*arguments), theirs)
         groups += len(theirs[0])
     assert groups > 1000
+
+
+def made_up_cascade(random: np.random.Generator, lbp: bool) -> str:
+    """What no stock file has: huge features, fractional weights, and LBP trees deeper than stumps."""
+    side = 90
+
+    def feature() -> str:
+        if lbp:
+            size = random.integers(1, side // 3 + 1, 2)
+            return "<rect>{} {} {} {}</rect>".format(*random.integers(side - 3 * size + 1), *size)
+        tilted, rects = int(random.random() < 0.4), ""
+        for weight in random.choice([-1.0, 2.0, 0.37, -1.3], random.integers(2, 4)):
+            width, height = random.integers(1, side // (1 + tilted), 2)
+            x, y = random.integers(side - np.array([width, height]) - tilted * np.array([height, width]))
+            rects += f"<_>{x + tilted * height} {y} {width} {height} {weight}</_>"
+        return f"<rects>{rects}</rects><tilted>{tilted}</tilted>"
+
+    def tree() -> str:
+        children = [["0 -1"], ["1 0", "-1 -2"], ["1 2", "0 -1", "-2 -3"]][random.integers(3)]
+        splits = [random.integers(-(2**31), 2**31, 8) if lbp else [random.normal()] for _ in children]
+        nodes = [[pair, random.integers(40), *split] for pair, split in zip(children, splits, strict=True)]
+        values = " ".join(str(value) for node in nodes for value in node)
+        leaves = " ".join(map(str, random.normal(size=len(children) + 1)))
+        return f"<_><internalNodes>{values}</internalNodes><leafValues>{leaves}</leafValues></_>"
+
+    stages = [f"<weakClassifiers>{''.join(tree() for _ in range(5))}</weakClassifiers>" for _ in range(4)]
+    return f"""<?xml version="1.0"?>\n<opencv_storage><cascade><stageType>BOOST</stageType>
+        <featureType>{"LBP" if lbp else "HAAR"}</featureType><height>{side}</height><width>{side}</width>
+        <featureParams><maxCatCount>{256 * lbp}</maxCatCount></featureParams>
+        <stages>{"".join(f"<_><stageThreshold>-1.5</stageThreshold>{stage}</_>" for stage in stages)}</stages>
+        <features>{"".join(f"<_>{feature()}</_>" for _ in range(40))}</features>
+        </cascade></opencv_storage>\n"""
+
+
+@pytest.mark.parametrize("lbp", [False, True])
+def test_made_up_cascades(lbp: bool, photos: list[Pixels], tmp_path: Path) -> None:
+    random, path, found = np.random.default_rng(2), tmp_path / "made_up.xml", 0
+    for _ in range(12):
+        path.write_text(made_up_cascade(random, lbp))
+        found += Pair(path).agree("detectMultiScale3", photos[0], 1.5, 0, outputRejectLevels=True)
+    assert found > 1000
+
+
+@pytest.mark.parametrize("name", [HAAR_TREES, HAAR_OLD_FORMAT, FACE_CASCADES[1]])
+def test_opencv_reads_what_we_write(name: str, shared: Path, photos: list[Pixels], tmp_path: Path) -> None:
+    original = first_stages(cascade_path(name, shared), 4, tmp_path)
+    (written,) = XmlClassifier(original.read_bytes()).__getnewargs__()
+    (tmp_path / "written.xml").write_bytes(written)
+    pair = Pair(original)
+    pair.theirs = cv2.CascadeClassifier(str(tmp_path / "written.xml"))
+    assert pair.agree("detectMultiScale3", photos[3], 1.3, 0, outputRejectLevels=True)

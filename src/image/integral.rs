@@ -3,7 +3,7 @@
 use std::num::Wrapping;
 use std::ops::Add;
 
-use fearless_simd::{dispatch, prelude::*, u32x8};
+use fearless_simd::{dispatch, prelude::*, u8x16, u32x8};
 
 use super::GreyView;
 use crate::InstructionSet;
@@ -104,23 +104,30 @@ impl IntegralImage {
 fn fill_upright<S: Simd, const SQUARED: bool>(simd: S, image: GreyView, values: &mut [u32]) {
     let (width, zero) = (image.width(), u32x8::splat(simd, 0));
     let term = |pixel: u8| if SQUARED { u32::from(pixel).pow(2) } else { u32::from(pixel) };
-    let mut column_sums = vec![0u32; width];
-    for (y, row) in values.chunks_exact_mut(width + 1).skip(1).enumerate() {
-        for (sum, &pixel) in column_sums.iter_mut().zip(image.row(y)) {
-            *sum = sum.wrapping_add(term(pixel));
-        }
+    let last_lane = u32x8::splat(simd, u32::from_ne_bytes([12, 13, 14, 15])).to_bytes();
+    for y in 0..image.height() {
+        let (above, row) = values[y * (width + 1)..].split_at_mut(width + 1);
+        let ((vectors, rest), above) = (image.row(y).as_chunks::<16>(), &above[1..]);
         row[0] = 0;
         let mut carry = zero;
-        for (sums, out) in column_sums.chunks_exact(8).zip(row[1..].chunks_exact_mut(8)) {
-            let mut running = u32x8::from_slice(simd, sums);
-            running += zero.slide::<7>(running);
-            running += zero.slide::<6>(running);
-            running += zero.slide::<4>(running);
-            (running + carry).store_slice(out);
-            carry += running[7];
+        let rows = above.chunks_exact(16).zip(row[1..].chunks_exact_mut(16));
+        for (&pixels, (above, out)) in vectors.iter().zip(rows) {
+            let (low, high) = u8x16::simd_from(simd, pixels).widen();
+            let pixels = low.combine(high);
+            let (low, high) = if SQUARED { pixels * pixels } else { pixels }.widen();
+            for (mut running, at) in [(low, 0), (high, 8)] {
+                running += zero.slide_within_blocks::<3>(running);
+                running += zero.slide_within_blocks::<2>(running);
+                let totals = running.swizzle_dyn_within_blocks(last_lane);
+                let before = zero.slide::<4>(totals) + carry + u32x8::from_slice(simd, &above[at..at + 8]);
+                (running + before).store_slice(&mut out[at..at + 8]);
+                carry += totals + totals.slide::<4>(totals);
+            }
         }
-        for x in width / 8 * 8..width {
-            row[x + 1] = row[x].wrapping_add(column_sums[x]);
+        let mut total = carry[0];
+        for (x, &pixel) in (width - rest.len()..).zip(rest) {
+            total = total.wrapping_add(term(pixel));
+            row[x + 1] = above[x].wrapping_add(total);
         }
     }
 }

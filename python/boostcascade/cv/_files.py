@@ -6,8 +6,9 @@ from pathlib import Path
 from .._native import MAX_XML_BYTES
 
 _ADVICE = {
-    "haarcascade_": "OpenCV's Haar cascades come with `pip install 'opencv-python-headless<5'` or `apt install "
-    "opencv-data`, in the folder cv.data.haarcascades. For faces, the name 'face-haar' needs no file",
+    "haarcascade_": "OpenCV's Haar cascades come with `pip install 'opencv-python-headless<5'` or "
+    "`apt install opencv-data`, in the folder cv.data.haarcascades. For faces, the name 'face-haar' "
+    "needs no file",
     "lbpcascade_": "OpenCV's LBP cascades come with `apt install opencv-data`, in the folder "
     "cv.data.lbpcascades. For faces, the names 'face-lbp' and 'face-haar' need no file",
 }

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-_PREFIXES = [sys.prefix, Path(sys.prefix, "Library"), "/usr/local", "/opt/homebrew", "/opt/local", "/usr"]
+_PREFIXES = [sys.prefix, f"{sys.prefix}/Library", "/usr/local", "/opt/homebrew", "/opt/local", "/usr"]
 _SUBFOLDERS = ["share/opencv5", "share/opencv4", "share/opencv", "share/OpenCV", "etc"]
 
 

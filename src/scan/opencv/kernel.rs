@@ -1,10 +1,10 @@
 //! One stage on sixteen windows at once.
 
-use fearless_simd::{dispatch, f32x8, i8x32, i16x16, i32x8, mask8x32, prelude::*, u8x16, u8x32};
+use fearless_simd::{dispatch, f32x8, i16x16, i32x8, prelude::*, u8x32};
 
-use super::lanes::{Group, Halves, LANES, Offsets, Reader, bits, each_lane, join};
+use super::lanes::{Group, Halves, LANES, Offsets, Reader, bits, each_lane};
+use super::lbp::{Grid, darker_in_pieces};
 use super::plan::{Node, SLOTS, Stage};
-use super::reference::CLOCKWISE;
 use super::shapes::Test;
 use crate::InstructionSet;
 
@@ -17,6 +17,7 @@ pub(super) struct Source<'a> {
     pub entries: &'a [i16],
     /// Where the stage's corners lie in `entries`.
     pub offsets: &'a Offsets,
+    /// LBP cascades do not use these, and need have none.
     pub normalisers: &'a [f32],
     pub simd: InstructionSet,
 }
@@ -43,14 +44,10 @@ impl Source<'_> {
                 let [left, _] = windows.descend(node, &mut slots);
                 sums = [sums[0] + (left[0] & node.gain), sums[1] + (left[1] & node.gain)];
             }
-            group.lanes &= !bits([
-                sums[0].simd_lt(stage.fail_below).to_vector(),
-                sums[1].simd_lt(stage.fail_below).to_vector(),
-            ]);
-            let certain = bits([
-                sums[0].simd_gt(stage.pass_above).to_vector(),
-                sums[1].simd_gt(stage.pass_above).to_vector(),
-            ]);
+            let [even, odd] = sums;
+            let (low, high) = (stage.fail_below, stage.pass_above);
+            group.lanes &= !bits([even.simd_lt(low).to_vector(), odd.simd_lt(low).to_vector()]);
+            let certain = bits([even.simd_gt(high).to_vector(), odd.simd_gt(high).to_vector()]);
             if group.lanes & !certain != 0 {
                 let doubtful = Group { lanes: group.lanes & !certain, ..*group };
                 self.exact_sums(stage, &[doubtful], &mut |position, sum| {
@@ -152,9 +149,9 @@ impl<'a, S: Simd> Windows<'a, S> {
                 }
                 self.below(totals, *threshold)
             }
-            Test::Grid { codes } => look_up(darker_in_grid(reader.corners(first)), codes),
+            Test::Grid { codes } => widen(codes.has_code(Grid::unsigned(reader.corners(first)).darker())),
             Test::Cells { pieces, codes } => {
-                look_up(darker_cells(reader, first, usize::from(*pieces)), codes)
+                widen(codes.has_code(darker_in_pieces(reader, first, usize::from(*pieces))))
             }
         }
     }
@@ -172,51 +169,8 @@ impl<'a, S: Simd> Windows<'a, S> {
     }
 }
 
-/// For each outer cell, clockwise, the lanes where it is darker than the centre.
 #[inline(always)]
-fn darker_in_grid<S: Simd>(mut corners: [i16x16<S>; 16]) -> [i16x16<S>; 8] {
-    // Each cell has one of these corners. Flipping its top bit lets unsigned sums compare as signed.
-    for index in [5, 7, 13, 15] {
-        corners[index] ^= i16::MIN;
-    }
-    let mut cells = [corners[0]; 9];
-    for (index, cell) in cells.iter_mut().enumerate() {
-        let at = index / 3 * 4 + index % 3;
-        *cell = (corners[at + 5] - corners[at + 4]) - (corners[at + 1] - corners[at]);
-    }
-    let mut darker = [corners[0]; 8];
-    for (mask, index) in darker.iter_mut().zip(CLOCKWISE) {
-        *mask = cells[index].simd_lt(cells[4]).to_vector();
-    }
-    darker
-}
-
-/// The same, for cells whose sums need more than 16 bits.
-#[inline(always)]
-fn darker_cells<S: Simd>(reader: Reader<S>, first: usize, pieces: usize) -> [i16x16<S>; 8] {
-    let centre = reader.pieces(first + 4 * 4 * pieces, pieces);
-    let mut darker = [i16x16::splat(reader.simd, 0); 8];
-    for (mask, index) in darker.iter_mut().zip(CLOCKWISE) {
-        let [even, odd] = reader.pieces(first + 4 * index * pieces, pieces);
-        *mask = join([even.simd_lt(centre[0]).to_vector(), odd.simd_lt(centre[1]).to_vector()]);
-    }
-    darker
-}
-
-/// The bit of `codes` for each lane's LBP code. Both bytes of a lane do the same work: the code's
-/// top five bits choose a byte of the table, and the other three a bit of it.
-#[inline(always)]
-fn look_up<S: Simd>(darker: [i16x16<S>; 8], codes: &[u8; 32]) -> Masks<S> {
-    let simd = darker[0].simd;
-    let mut index: u8x32<S> = darker[1].bitcast();
-    for mask in &darker[2..5] {
-        index = index + index + mask.bitcast::<u8x32<S>>();
-    }
-    let low = u8x32::block_splat(u8x16::from_slice(simd, &codes[..16])).swizzle_dyn_within_blocks(index + 15);
-    let high =
-        u8x32::block_splat(u8x16::from_slice(simd, &codes[16..])).swizzle_dyn_within_blocks(index + 15);
-    let byte = mask8x32::from_vector(darker[0].bitcast::<i8x32<S>>()).select(low, high);
-    let bit: u8x32<S> = ((darker[5] ^ !0x0f0f) & (darker[6] ^ !0x3333) & (darker[7] ^ !0x5555)).bitcast();
-    let pairs: i32x8<S> = (byte & bit).simd_eq(bit).to_vector().bitcast();
+fn widen<S: Simd>(mask: u8x32<S>) -> Masks<S> {
+    let pairs: i32x8<S> = mask.bitcast();
     [(pairs << 16) >> 16, pairs >> 16]
 }

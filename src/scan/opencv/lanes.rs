@@ -39,6 +39,7 @@ impl Offsets {
         new
     }
 
+    #[inline(always)]
     pub fn assign(&mut self, offsets: impl Iterator<Item = usize>) {
         self.table.clear();
         self.table.extend(offsets.map(|offset| u32::try_from(offset).unwrap_or(u32::MAX)));
@@ -86,6 +87,55 @@ impl<'a, S: Simd> Reader<'a, S> {
             sums = [sums[0] + (pairs & 0xffff), sums[1] + (pairs >> 16)];
         }
         [sums[0].bitcast(), sums[1].bitcast()]
+    }
+}
+
+/// Reads one LBP grid's corners at any position.
+#[derive(Clone, Copy)]
+pub(super) struct GridReader<'a, S> {
+    pub simd: S,
+    entries: &'a [i16],
+    /// A corner's offset is its row's plus its column's. Columns can be in an earlier sheet.
+    rows: [usize; 4],
+    columns: [usize; 4],
+    /// The last position at which a whole vector can be read at every corner.
+    last: usize,
+}
+
+impl<'a, S: Simd> GridReader<'a, S> {
+    /// For the 16 corners of the list from `first`.
+    #[inline(always)]
+    pub fn new(simd: S, entries: &'a [i16], offsets: &Offsets, first: usize) -> Self {
+        let table = &offsets.table[first..first + 16];
+        let rows = [0, 4, 8, 12].map(|corner| table[corner] as usize);
+        let columns = [0, 1, 2, 3].map(|corner| (table[corner] as usize).wrapping_sub(rows[0]));
+        assert!(
+            (0..16)
+                .all(|corner| rows[corner / 4].wrapping_add(columns[corner % 4]) == table[corner] as usize)
+        );
+        assert!(entries.len() >= LANES && offsets.largest as usize <= entries.len() - LANES);
+        Self { simd, entries, rows, columns, last: entries.len() - LANES - offsets.largest as usize }
+    }
+
+    #[inline(always)]
+    pub fn reaches(self, position: usize) -> bool {
+        position <= self.last
+    }
+
+    /// The four corners of one row of the grid.
+    #[inline(always)]
+    pub fn row(self, position: usize, row: usize) -> [i16x16<S>; 4] {
+        assert!(self.reaches(position));
+        let start = self.entries.as_ptr().wrapping_add(self.rows[row]).wrapping_add(position);
+        let mut values = [i16x16::splat(self.simd, 0); 4];
+        for (value, column) in values.iter_mut().zip(self.columns) {
+            // SAFETY: `new` checked that this row's offset plus this column's is an offset of the
+            // table, and that a whole vector from there is inside `entries` at positions up to `last`.
+            *value = i16x16::simd_from(self.simd, unsafe {
+                start.wrapping_add(column).cast::<[i16; LANES]>().read()
+            });
+        }
+        values
     }
 }
 

@@ -8,9 +8,12 @@
 
 mod box_tree;
 mod classifier;
+mod cover;
 mod group;
 mod kernel;
 mod lanes;
+mod lbp;
+mod order;
 mod patches;
 mod plan;
 mod planes;
@@ -19,6 +22,7 @@ mod reference;
 mod resize;
 mod scales;
 mod shapes;
+mod short;
 mod sweep;
 #[cfg(test)]
 mod tests;

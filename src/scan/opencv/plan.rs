@@ -7,6 +7,7 @@ use super::lanes::Offsets;
 use super::patches::PatchShape;
 use super::planes::{Corner, Plane};
 use super::shapes::{self, Test};
+use super::short::ShortStage;
 use super::variance::Variance;
 use crate::model::xml::{self, Branch, Features, Split, Tree, XmlCascade};
 
@@ -20,6 +21,7 @@ pub(super) struct Plan {
     /// `None` for LBP, which is not normalised.
     pub variance: Option<Variance>,
     pub patch: PatchShape,
+    /// Those between the first and the last may be in any order.
     pub stages: Vec<Stage>,
 }
 
@@ -40,6 +42,8 @@ pub(super) struct Stage {
     /// An integer sum below this fails for certain.
     pub fail_below: i32,
     pub pass_mark: f64,
+    /// A faster form of the same stage, over the same corners.
+    pub short: Option<ShortStage>,
 }
 
 pub(super) struct Node {
@@ -146,6 +150,7 @@ impl Stage {
             pass_above: mark + doubt,
             fail_below: mark - doubt,
             pass_mark: stage.pass_mark(),
+            short: ShortStage::new(stage, features),
         })
     }
 }

@@ -59,8 +59,8 @@ impl Layout {
     }
 
     #[inline(always)]
-    pub fn corner(self, corner: Corner) -> usize {
-        self.offset(corner.plane, corner.x.into(), corner.y.into())
+    pub fn offsets(self, corners: &[Corner]) -> impl Iterator<Item = usize> {
+        corners.iter().map(move |corner| self.offset(corner.plane, corner.x.into(), corner.y.into()))
     }
 }
 

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::fmt;
 use std::ops::Range;
 
+use super::order::sort_stages;
 use super::plan::Plan;
 use super::reference::{self, OnHit, Walk};
 use super::sweep::Sweep;
@@ -27,7 +28,9 @@ pub struct Program {
 impl Program {
     /// Compiles a cascade.
     pub fn new(cascade: &XmlCascade) -> Self {
-        Self { cascade: cascade.clone(), plan: Plan::new(cascade) }
+        let mut plan = Plan::new(cascade);
+        plan.iter_mut().for_each(sort_stages);
+        Self { cascade: cascade.clone(), plan }
     }
 
     /// The cascade that was compiled.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{dispatch, i16x8, i16x16, i32x8, prelude::*, u8x32};
+use fearless_simd::{dispatch, i16x8, i16x16, i32x8, prelude::*, u8x32, u32x8};
 
 use crate::InstructionSet;
 use crate::image::{Channels, GreyImage, GreyView, ImageView};
@@ -29,18 +29,29 @@ pub(super) fn to_grey(image: ImageView, simd: InstructionSet) -> GreyImage {
     grey
 }
 
-/// For each pixel along an axis, the first of its two source pixels and the second's weight in
-/// 256ths. That weight is 0 where there is no second.
-fn taps(source: usize, target: usize) -> impl Fn(usize) -> (usize, u16) {
-    // Adding this leaves no bits for a fraction, so it rounds, ties to even, with no library call.
-    const ROUNDER: f64 = (1u64 << 52) as f64;
-    let ratio = 1.0 / (target as f64 / source as f64);
-    move |index| {
-        let position = (ratio * (index as f64 + 0.5) - 0.5).clamp(0.0, (source - 1) as f64);
-        let first = position as u32;
-        (first as usize, ((position - f64::from(first)) * 256.0 + ROUNDER).to_bits() as u16)
+/// Where a pixel along an axis lies in the source, in 256ths: the high bits are the first of its two
+/// source pixels, and the low byte is the second's weight, which is 0 where there is no second.
+#[derive(Clone, Copy)]
+struct Axis {
+    ratio: f64,
+    last: f64,
+}
+
+impl Axis {
+    fn new(source: usize, target: usize) -> Self {
+        Self { ratio: 1.0 / (target as f64 / source as f64), last: (source - 1) as f64 }
+    }
+
+    #[inline(always)]
+    fn position(self, index: u32) -> u32 {
+        // Adding this leaves no bits for a fraction, so it rounds, ties to even, with no library call.
+        const ROUNDER: f64 = (1u64 << 52) as f64;
+        let position = (self.ratio * (f64::from(index as i32) + 0.5) - 0.5).clamp(0.0, self.last);
+        (position * 256.0 + ROUNDER).to_bits() as u32
     }
 }
+
+const FIRST_FOUR_BYTES: u32 = u32::from_ne_bytes([0, 1, 2, 3]);
 
 /// How to make eight neighbouring pixels from a row.
 struct Octet {
@@ -54,12 +65,15 @@ struct Octet {
 /// Buffers that are reused from band to band.
 #[derive(Default)]
 pub(super) struct Resizer {
+    /// The source and target widths that `octets` were made for.
+    widths: (usize, usize),
     octets: Vec<Octet>,
+    /// Whether every four neighbours have their sources within one 128-bit load.
+    close: bool,
     /// Two source rows mixed, less 32,768 so that the values are signed.
     mixed: Vec<i16>,
-    /// A finished row, padded to whole vectors.
-    row: Vec<u8>,
-    band: GreyImage,
+    /// The result, with room for the last row to end in a whole vector.
+    band: Vec<u8>,
 }
 
 impl Resizer {
@@ -74,66 +88,78 @@ impl Resizer {
         rows: Range<usize>,
         simd: InstructionSet,
     ) -> GreyView<'_> {
-        let close = self.prepare(image.width(), size.0);
-        let down = taps(image.height(), size.1);
-        let out = self.band.reshape(size.0, rows.len()).chunks_exact_mut(size.0);
-        dispatch!(simd.level, simd => for (y, out) in rows.zip(out) {
-            let (first, weight) = down(y);
+        if self.widths != (image.width(), size.0) {
+            dispatch!(simd.level, simd => self.prepare(simd, image.width(), size.0));
+        }
+        let close = self.close;
+        let down = Axis::new(image.height(), size.1);
+        let (height, padded) = (rows.len(), 8 * self.octets.len());
+        self.band.resize(self.band.len().max(size.0 * height + padded), 0);
+        let (octets, mixed, band) = (&self.octets[..], &mut self.mixed[..], &mut self.band[..]);
+        dispatch!(simd.level, simd => for (row, y) in rows.enumerate() {
+            let position = down.position(y as u32);
+            let (first, weight) = (position as usize / 256, position as u16 % 256);
             let (upper, lower) = (image.row(first), image.row((first + 1).min(image.height() - 1)));
-            for ((mixed, &upper), &lower) in self.mixed.iter_mut().zip(upper).zip(lower) {
+            for ((mixed, &upper), &lower) in mixed.iter_mut().zip(upper).zip(lower) {
                 *mixed = (u16::from(upper) * (256 - weight) + u16::from(lower) * weight) as i16 ^ i16::MIN;
             }
-            for (octets, out) in self.octets.chunks_exact(4).zip(self.row.chunks_exact_mut(32)) {
-                let mut pixels = [i32x8::splat(simd, 0); 4];
-                for (pixels, octet) in pixels.iter_mut().zip(octets) {
-                    *pixels = octet.interpolate(simd, &self.mixed, close);
-                }
-                let (low, high) = (pixels[0].saturating_narrow(pixels[1]), pixels[2].saturating_narrow(pixels[3]));
-                (low.saturating_narrow(high).bitcast::<u8x32<_>>() ^ 0x80).store_slice(out);
+            // A row's last vector spills into the next row, which is written later.
+            let out = &mut band[row * size.0..][..padded];
+            if close {
+                across::<_, true>(simd, octets, mixed, out);
+            } else {
+                across::<_, false>(simd, octets, mixed, out);
             }
-            out.copy_from_slice(&self.row[..size.0]);
         });
-        self.band.view()
+        GreyView::new(&self.band, size.0, height).expect("the band is no larger than the image")
     }
 
-    /// Returns whether every four neighbours have their sources within one 128-bit load.
-    fn prepare(&mut self, source: usize, target: usize) -> bool {
-        let (across, mut close) = (taps(source, target), true);
+    #[inline(always)]
+    fn prepare<S: Simd>(&mut self, simd: S, source: usize, target: usize) {
+        let across = Axis::new(source, target);
         self.mixed.resize(source + 8, 0);
-        self.row.resize(target.next_multiple_of(32), 0);
         self.octets.clear();
-        for start in (0..self.row.len()).step_by(8) {
-            let mut octet = Octet { firsts: [0; 8], weights: [0; 16], shuffle: [0; 32] };
-            for i in 0..8 {
-                let (first, weight) = across((start + i).min(target - 1));
-                octet.firsts[i] = first as u32;
-                octet.weights[2 * i..][..2].copy_from_slice(&[256 - weight as i16, weight as i16]);
-                let distance = first - octet.firsts[i / 4 * 4] as usize;
-                close &= distance < 7;
-                octet.shuffle[4 * i..][..4]
-                    .copy_from_slice(&[0, 1, 2, 3].map(|byte| (2 * distance + byte) as u8));
-            }
-            self.octets.push(octet);
+        let mut furthest = u32x8::splat(simd, 0);
+        for start in (0..target.next_multiple_of(32) as u32).step_by(8) {
+            let positions = u32x8::from_fn(simd, |i| across.position(start + i as u32));
+            let (firsts, weights) = (positions >> 8, positions & 255);
+            let distances =
+                firsts - firsts.swizzle_dyn_within_blocks(u32x8::splat(simd, FIRST_FOUR_BYTES).to_bytes());
+            furthest = furthest.max(distances);
+            let (low, high) = (u32x8::splat(simd, 256) - weights).interleave(weights);
+            self.octets.push(Octet {
+                firsts: firsts.into(),
+                weights: low.narrow(high).cast_signed().into(),
+                shuffle: (distances * 0x0202_0202 + FIRST_FOUR_BYTES).to_bytes().into(),
+            });
         }
-        close
+        (self.widths, self.close) = ((source, target), furthest.reduce_max() < 7);
     }
 }
 
-impl Octet {
-    /// The eight pixels, less 128.
-    #[inline(always)]
-    fn interpolate<S: Simd>(&self, simd: S, mixed: &[i16], close: bool) -> i32x8<S> {
-        let pairs = if close {
-            let low = i16x8::from_slice(simd, &mixed[self.firsts[0] as usize..][..8]);
-            let high = i16x8::from_slice(simd, &mixed[self.firsts[4] as usize..][..8]);
-            low.combine(high).swizzle_dyn_within_blocks(self.shuffle)
-        } else {
-            let mut pairs = [0; 16];
-            for (pair, &first) in pairs.chunks_exact_mut(2).zip(&self.firsts) {
-                pair.copy_from_slice(&mixed[first as usize..first as usize + 2]);
-            }
-            i16x16::simd_from(simd, pairs)
-        };
-        (pairs.pairwise_dot_product(self.weights) + (1 << 15)) >> 16
+/// Makes a row of pixels from the `mixed` row that `octets` were prepared with.
+#[inline(always)]
+fn across<S: Simd, const CLOSE: bool>(simd: S, octets: &[Octet], mixed: &[i16], out: &mut [u8]) {
+    // No source lies beyond this, so `min` changes nothing. It stands in for slower bounds checks.
+    let Some(last) = mixed.len().checked_sub(8) else { return };
+    for (octets, out) in octets.chunks_exact(4).zip(out.chunks_exact_mut(32)) {
+        // Each is less 128, as `mixed` is less 32,768.
+        let mut pixels = [i32x8::splat(simd, 0); 4];
+        for (pixels, octet) in pixels.iter_mut().zip(octets) {
+            let sources = |pixel: usize| &mixed[last.min(octet.firsts[pixel] as usize)..][..8];
+            let pairs = if CLOSE {
+                let (low, high) = (i16x8::from_slice(simd, sources(0)), i16x8::from_slice(simd, sources(4)));
+                low.combine(high).swizzle_dyn_within_blocks(octet.shuffle)
+            } else {
+                let mut pairs = [0; 16];
+                for (pixel, pair) in pairs.chunks_exact_mut(2).enumerate() {
+                    pair.copy_from_slice(&sources(pixel)[..2]);
+                }
+                i16x16::simd_from(simd, pairs)
+            };
+            *pixels = (pairs.pairwise_dot_product(octet.weights) + (1 << 15)) >> 16;
+        }
+        let (low, high) = (pixels[0].saturating_narrow(pixels[1]), pixels[2].saturating_narrow(pixels[3]));
+        (low.saturating_narrow(high).bitcast::<u8x32<S>>() ^ 0x80).store_slice(out);
     }
 }

@@ -3,6 +3,7 @@
 //! Entries wrap, so a sum of them is right only if the true result fits in 16 bits. Most features
 //! fit whole. The others are cut into pieces that do.
 
+use super::lbp::CodeSet;
 use super::planes::{Corner, Plane};
 use super::reference::lbp_cell;
 use crate::model::xml::{HaarFeature, Rect};
@@ -25,9 +26,9 @@ pub(super) enum Test {
     /// Any Haar feature: rectangles of so many pieces each, combined in floating point.
     Rects { pieces: [u16; 3], weights: [f32; 3], threshold: f32 },
     /// An LBP grid's 16 corners, row by row, and a bit for each code.
-    Grid { codes: [u8; 32] },
+    Grid { codes: CodeSet },
     /// An LBP grid of nine large cells, of so many pieces each.
-    Cells { pieces: u16, codes: [u8; 32] },
+    Cells { pieces: u16, codes: CodeSet },
 }
 
 /// The two corners that a rectangle's sum adds, then the two that it subtracts.
@@ -59,7 +60,7 @@ pub(super) fn push_pieces(rect: Rect, plane: Plane, out: &mut Vec<Corner>) -> u1
 
 /// Appends the corners of an LBP node and returns its test.
 pub(super) fn lbp(first: Rect, words: [u32; 8], out: &mut Vec<Corner>) -> Test {
-    let codes = std::array::from_fn(|byte| words[byte / 4].to_le_bytes()[byte % 4]);
+    let codes = CodeSet::of_codes(words);
     if first.width * first.height <= PIECE_PIXELS {
         let (x, y) = (|i| first.x + i % 4 * first.width, |i| first.y + i / 4 * first.height);
         out.extend((0..16usize).map(|i| Corner::new(Plane::Sums, x(i), y(i))));

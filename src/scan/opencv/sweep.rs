@@ -1,12 +1,14 @@
 //! Takes all the windows of a band through the stages, keeping the lanes as full as it pays to.
 
-use std::hint::select_unpredictable;
+use fearless_simd::dispatch;
 
+use super::cover::Cover;
 use super::kernel::Source;
 use super::lanes::{Group, LANES, Offsets, each_lane};
 use super::plan::{Plan, Stage};
 use super::planes::{Aligned, Planes};
 use super::reference::{OnHit, Walk};
+use super::short::Field;
 use crate::InstructionSet;
 use crate::image::GreyView;
 
@@ -14,6 +16,8 @@ use crate::image::GreyView;
 const COPY_COST: usize = 2;
 /// A round of stages reads at least this many corners for each vector that was copied for it.
 const READS_PER_COPY: usize = 2;
+/// With more of its groups alive than this, a short stage is faster on the whole field.
+const CROWDED_PERCENT: usize = 75;
 
 /// Buffers that are reused from band to band.
 #[derive(Default)]
@@ -26,47 +30,81 @@ pub(super) struct Sweep {
     spare: Vec<Group>,
     positions: Vec<u32>,
     patch: Aligned,
+    turns: Aligned,
 }
 
 impl Sweep {
     /// The band must be at least as large as the window.
     pub fn scan(&mut self, plan: &Plan, band: GreyView, walk: Walk, simd: InstructionSet, hit: OnHit) {
+        // The bookkeeping gains from the bit instructions that come with each set.
+        dispatch!(simd.level, _simd => self.run(plan, band, walk, simd, hit));
+    }
+
+    #[inline(always)]
+    fn run(&mut self, plan: &Plan, band: GreyView, walk: Walk, simd: InstructionSet, hit: OnHit) {
         self.planes.build(band, walk.step, plan.planes(), simd);
-        self.start(plan, band, simd);
+        let field = self.start(plan, band, simd);
         for (index, stage) in plan.stages.iter().enumerate() {
+            let crowded =
+                100 * self.groups.len() > CROWDED_PERCENT * field.rows * field.columns.div_ceil(LANES);
+            let whole_field = crowded && stage.short.is_some();
+            if index > 0 && !whole_field {
+                self.regroup();
+                if stage.short.is_none() && self.patches_pay(plan, stage) {
+                    self.filter_in_patches(plan, &plan.stages[index..], simd);
+                    break;
+                }
+            }
             if self.groups.is_empty() {
                 return;
-            }
-            if index > 0 && self.patches_pay(plan, stage) {
-                self.filter_in_patches(plan, &plan.stages[index..], simd);
-                break;
             }
             let skips = index == 0 && walk.skips;
             if skips {
                 self.spare.clone_from(&self.groups);
             }
-            let (source, groups) = self.in_place(stage, simd);
-            source.filter(stage, groups);
+            self.filter_in_place(stage, whole_field.then_some(field), simd);
             if skips {
                 drop_skipped(&self.spare, &mut self.groups);
             }
-            self.regroup();
+            if whole_field {
+                self.drop_empty();
+            }
         }
+        self.regroup();
         if let Some(last) = plan.stages.last().filter(|_| !self.groups.is_empty()) {
             let pitch = self.planes.layout.pitch;
-            let (source, groups) = self.in_place(last, simd);
-            source.exact_sums(last, groups, &mut |position, sum| {
+            let source = in_place(&self.planes, &self.normalisers, &mut self.offsets, last, simd);
+            source.exact_sums(last, &self.groups, &mut |position, sum| {
                 hit(position % pitch * walk.step, position / pitch * walk.step, sum);
             });
         }
     }
 
+    /// For each stage, an estimate of the share that it passes of the windows that pass the first.
+    pub fn pass_rates(&mut self, plan: &Plan, image: GreyView) -> Vec<f64> {
+        let simd = InstructionSet::available()[0];
+        self.planes.build(image, 2, plan.planes(), simd);
+        self.start(plan, image, simd);
+        let mut rates = Vec::new();
+        for stage in &plan.stages {
+            let mut passed = self.groups.clone();
+            in_place(&self.planes, &self.normalisers, &mut self.offsets, stage, simd)
+                .filter(stage, &mut passed);
+            rates.push((alive(&passed) + 1) as f64 / (alive(&self.groups) + 2) as f64);
+            if rates.len() == 1 {
+                self.groups = passed;
+            }
+        }
+        rates
+    }
+
     /// Lists every window that has enough contrast.
-    fn start(&mut self, plan: &Plan, band: GreyView, simd: InstructionSet) {
+    fn start(&mut self, plan: &Plan, band: GreyView, simd: InstructionSet) -> Field {
         let layout = self.planes.layout;
         let columns = (band.width() - plan.window.0) / layout.step + 1;
+        let rows = (band.height() - plan.window.1) / layout.step + 1;
         self.groups.clear();
-        for row in 0..=(band.height() - plan.window.1) / layout.step {
+        for row in 0..rows {
             self.groups.extend((0..columns).step_by(LANES).map(|column| Group {
                 start: (row * layout.pitch + column) as u32,
                 lanes: u16::MAX >> (column + LANES).saturating_sub(columns),
@@ -75,40 +113,56 @@ impl Sweep {
         if let Some(variance) = &plan.variance {
             self.normalisers.resize(layout.sheet.max(self.normalisers.len()), 0.0);
             variance.apply(&self.planes, &mut self.offsets, &mut self.groups, &mut self.normalisers, simd);
-            self.groups.retain(|group| group.lanes != 0);
+            self.drop_empty();
+        }
+        Field { layout, columns, rows }
+    }
+
+    #[inline(always)]
+    fn filter_in_place(&mut self, stage: &Stage, field: Option<Field>, simd: InstructionSet) {
+        let source = in_place(&self.planes, &self.normalisers, &mut self.offsets, stage, simd);
+        match (&stage.short, field) {
+            (Some(short), Some(field)) => {
+                short.filter_field(source, field, &mut self.turns, &mut self.groups)
+            }
+            (Some(short), None) => short.filter_groups(source, &mut self.groups),
+            (None, _) => source.filter(stage, &mut self.groups),
         }
     }
 
-    fn in_place(&mut self, stage: &Stage, simd: InstructionSet) -> (Source<'_>, &mut [Group]) {
-        let layout = self.planes.layout;
-        self.offsets.assign(stage.corners.iter().map(|&corner| layout.corner(corner)));
-        let (entries, offsets, normalisers) = (self.planes.entries(), &self.offsets, &self.normalisers[..]);
-        (Source { entries, offsets, normalisers, simd }, &mut self.groups)
+    /// Like `retain`, without its unpredictable branch.
+    fn drop_empty(&mut self) {
+        let (groups, mut kept) = (&mut self.groups[..], 0);
+        for index in 0..groups.len() {
+            let group = groups[index];
+            groups[kept] = group;
+            kept += usize::from(group.lanes != 0);
+        }
+        self.groups.truncate(kept);
     }
 
     /// Covers the live windows with as few groups as possible, each starting at a live one.
+    #[inline(always)]
     fn regroup(&mut self) {
-        let (mut count, mut start, mut lanes) = (0, 0u32.wrapping_sub(LANES as u32), 0u32);
-        self.spare.resize(self.groups.len() + 1, Group::default());
-        for group in &self.groups {
-            let shift = group.start.wrapping_sub(start).min(LANES as u32);
-            lanes |= u32::from(group.lanes) << shift;
-            self.spare[count] = Group { start, lanes: lanes as u16 };
-            let (overflows, first) = (lanes >> LANES != 0, (lanes >> LANES).trailing_zeros() % 16);
-            count += usize::from(overflows);
-            start = select_unpredictable(overflows, group.start + LANES as u32 - shift + first, start);
-            lanes = select_unpredictable(overflows, lanes >> LANES >> first, lanes);
+        // Each step waits for the one before, so two halves are covered side by side.
+        let (first, second) = self.groups.split_at(self.groups.len() / 2);
+        self.spare.resize(self.spare.len().max(self.groups.len() + 2), Group::default());
+        let (low, high) = self.spare.split_at_mut(first.len() + 1);
+        let (mut low, mut high) = (Cover::new(low), Cover::new(high));
+        for (&first, &second) in first.iter().zip(second) {
+            low.push(first);
+            high.push(second);
         }
-        self.spare[count] = Group { start, lanes: lanes as u16 };
-        // The first group is the empty one that the loop began with.
+        second[first.len()..].iter().for_each(|&group| high.push(group));
         self.groups.clear();
-        self.groups.extend_from_slice(&self.spare[1..=count]);
+        self.groups.extend_from_slice(low.finish());
+        self.groups.extend_from_slice(high.finish());
     }
 
     /// Whether copying the windows now is cheaper than doing so after one more stage in place.
+    #[inline(always)]
     fn patches_pay(&self, plan: &Plan, stage: &Stage) -> bool {
-        let alive: usize = self.groups.iter().map(|group| group.lanes.count_ones() as usize).sum();
-        let patches = alive.div_ceil(LANES);
+        let patches = alive(&self.groups).div_ceil(LANES);
         (self.groups.len() - patches) * stage.corners.len() > COPY_COST * patches * plan.patch.size()
     }
 
@@ -140,7 +194,6 @@ impl Sweep {
         }
         self.groups.clear();
         self.groups.extend(self.positions.iter().map(|&start| Group { start, lanes: 1 }));
-        self.regroup();
     }
 
     /// Returns which of the `lanes` pass all of `stages`.
@@ -165,6 +218,24 @@ impl Sweep {
         }
         group[0].lanes
     }
+}
+
+#[inline(always)]
+fn alive(groups: &[Group]) -> usize {
+    groups.iter().map(|group| group.lanes.count_ones() as usize).sum()
+}
+
+/// The windows where they lie in the band.
+#[inline(always)]
+fn in_place<'a>(
+    planes: &'a Planes,
+    normalisers: &'a [f32],
+    offsets: &'a mut Offsets,
+    stage: &Stage,
+    simd: InstructionSet,
+) -> Source<'a> {
+    offsets.assign(planes.layout.offsets(&stage.corners));
+    Source { entries: planes.entries(), offsets, normalisers, simd }
 }
 
 /// OpenCV passes over the window after each one that it sees fail the first stage. So in a run of

@@ -40,7 +40,7 @@ impl Variance {
         normalisers: &mut [f32],
         simd: InstructionSet,
     ) {
-        offsets.assign(self.corners.iter().map(|&corner| planes.layout.corner(corner)));
+        offsets.assign(planes.layout.offsets(&self.corners));
         dispatch!(simd.level, simd => for group in groups.iter_mut() {
             let reader = Reader::new(simd, planes.entries(), group.start, offsets);
             group.lanes &= self.measure(reader, &mut normalisers[group.start as usize..][..LANES]);
