@@ -114,18 +114,23 @@ fn fill_upright<S: Simd, const SQUARED: bool>(simd: S, image: GreyView, values: 
         for (&pixels, (above, out)) in vectors.iter().zip(rows) {
             let (low, high) = u8x16::simd_from(simd, pixels).widen();
             let pixels = low.combine(high);
-            let (low, high) = if SQUARED { pixels * pixels } else { pixels }.widen();
-            for (mut running, at) in [(low, 0), (high, 8)] {
-                running += zero.slide_within_blocks::<3>(running);
-                running += zero.slide_within_blocks::<2>(running);
-                let totals = running.swizzle_dyn_within_blocks(last_lane);
-                let before = zero.slide::<4>(totals) + carry + u32x8::from_slice(simd, &above[at..at + 8]);
-                (running + before).store_slice(&mut out[at..at + 8]);
-                carry += totals + totals.slide::<4>(totals);
-            }
+            // Summing pairs halves the work across lanes.
+            let pairs: u32x8<S> = if SQUARED { pixels * pixels } else { pixels }.bitcast();
+            let second = if cfg!(target_endian = "little") { pairs >> 16 } else { pairs & 0xffff };
+            let mut running = (pairs & 0xffff) + (pairs >> 16);
+            running += zero.slide_within_blocks::<3>(running);
+            running += zero.slide_within_blocks::<2>(running);
+            let totals = running.swizzle_dyn_within_blocks(last_lane);
+            running += zero.slide::<4>(totals) + carry;
+            carry += totals + totals.slide::<4>(totals);
+            let (low, high) = (running - second).interleave(running);
+            (low + u32x8::from_slice(simd, &above[..8])).store_slice(&mut out[..8]);
+            (high + u32x8::from_slice(simd, &above[8..])).store_slice(&mut out[8..]);
         }
-        let mut total = carry[0];
-        for (x, &pixel) in (width - rest.len()..).zip(rest) {
+        // Reading this from `carry` makes the compiler keep one lane apart, which slows the loop above.
+        let done = width - rest.len();
+        let mut total = done.checked_sub(1).map_or(0, |x| row[x + 1].wrapping_sub(above[x]));
+        for (x, &pixel) in (done..).zip(rest) {
             total = total.wrapping_add(term(pixel));
             row[x + 1] = above[x].wrapping_add(total);
         }
