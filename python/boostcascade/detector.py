@@ -33,6 +33,10 @@ class Detector:
         """Write the model file, replacing any file at `path` in one step."""
         _native.write_atomically(path, self._model.to_bytes())
 
+    def export(self, path: str | PathLike[str]) -> None:
+        """Write a Haar or LBP model as an OpenCV XML file. `ModelError` says why another cannot be."""
+        _native.write_atomically(path, self._model.to_xml().encode())
+
     def detect(
         self,
         image: ImageInput,

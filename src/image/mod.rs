@@ -2,6 +2,7 @@
 
 mod contrast;
 mod grey;
+mod integral;
 mod planes;
 mod pyramid;
 mod view;
@@ -9,6 +10,8 @@ mod warp;
 
 pub(crate) use contrast::HAAR_GAIN;
 pub use grey::Preparation;
+pub(crate) use integral::TiltedRows;
+pub use integral::{IntegralImage, IntegralKind};
 pub(crate) use planes::{GRANULE_SCALES, Layout, ZERO_PLANE};
 pub use planes::{PlaneKind, Planes, Size};
 pub use pyramid::{Pyramid, Tile};

@@ -9,6 +9,7 @@ use std::path::Path;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::xml::XmlCascade;
 use super::{Cascade, Classifier, Model, bundled};
 use crate::error::ensure;
 use crate::{Error, Result};
@@ -19,6 +20,7 @@ const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 64 << 20;
 
 const TABLES: &[u8; 4] = b"CASC";
+const OPENCV: &[u8; 4] = b"OXML";
 const FRAMING: &[u8; 4] = b"FRAM";
 const SCORING: &[u8; 4] = b"SCOR";
 const CARD: &[u8; 4] = b"CARD";
@@ -37,11 +39,19 @@ impl Model {
         Self::from_bytes(&bytes).map_err(|error| Error::Model(format!("{}: {error}", path.display())))
     }
 
-    /// Reads the contents of a model file.
+    /// Reads the contents of a model file, or of an OpenCV cascade's XML file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         ensure!(bytes.len() as u64 <= MAX_BYTES, Model, "a model may take at most {} MB", MAX_BYTES >> 20);
         ensure!(!bytes.is_empty(), Model, "the model file is empty");
-        ensure!(bytes.starts_with(&SIGNATURE[..4]), Model, "this is not a boostcascade model");
+        if !bytes.starts_with(&SIGNATURE[..4]) {
+            let is_markup = bytes.iter().take(256).find(|byte| byte.is_ascii_graphic()) == Some(&b'<');
+            ensure!(
+                is_markup,
+                Model,
+                "this is neither a boostcascade model nor an OpenCV cascade's XML file"
+            );
+            return Ok(XmlCascade::parse(bytes)?.into());
+        }
         let intact =
             bytes.split_last_chunk().filter(|(body, sum)| crc32fast::hash(body) == u32::from_le_bytes(**sum));
         let (version, mut rest) = intact
@@ -59,6 +69,10 @@ impl Model {
                 TABLES => {
                     let (window, family, weaks) = decode(tag, body)?;
                     classifier = Some(Classifier::Tables(Cascade::new(window, family, weaks)?));
+                }
+                OPENCV => {
+                    classifier =
+                        Some(Classifier::OpenCv(XmlCascade::parse(decode::<String>(tag, body)?.as_bytes())?))
                 }
                 FRAMING => framing = Some(decode(tag, body)?),
                 SCORING => scoring = Some(decode(tag, body)?),
@@ -83,6 +97,7 @@ impl Model {
             Classifier::Tables(cascade) => {
                 append(&mut bytes, TABLES, &(cascade.window(), cascade.family(), cascade.weaks()));
             }
+            Classifier::OpenCv(cascade) => append(&mut bytes, OPENCV, &cascade.to_xml()),
         }
         append(&mut bytes, FRAMING, &self.framing);
         append(&mut bytes, SCORING, &self.scoring);

@@ -2,7 +2,9 @@
 
 mod bundled;
 mod cascade;
+mod export;
 mod format;
+pub mod xml;
 
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +35,8 @@ pub struct Model {
 pub enum Classifier {
     /// A cascade trained by this library.
     Tables(Cascade),
+    /// A cascade from one of OpenCV's XML files.
+    OpenCv(xml::XmlCascade),
 }
 
 impl Classifier {
@@ -40,6 +44,7 @@ impl Classifier {
     pub fn window(&self) -> Size {
         match self {
             Self::Tables(cascade) => cascade.window(),
+            Self::OpenCv(cascade) => Size { width: cascade.window().0, height: cascade.window().1 },
         }
     }
 }
@@ -101,6 +106,19 @@ impl Scoring {
     pub fn score(&self, strength: f32) -> f32 {
         let z = f64::from(strength - self.centre) / f64::from(self.spread);
         (0.5 + 0.5 * z / (1.0 + z * z).sqrt()) as f32
+    }
+}
+
+impl From<xml::XmlCascade> for Model {
+    /// With OpenCV's usual scale step, and a threshold that asks for about three windows.
+    fn from(cascade: xml::XmlCascade) -> Self {
+        let object = [cascade.window().0 as f32, cascade.window().1 as f32];
+        Self {
+            classifier: Classifier::OpenCv(cascade),
+            framing: Framing { object, min_size: object[0], scale_step: 1.1, preparation: Preparation::Luma },
+            scoring: Scoring { centre: 1.8, spread: 1.0, threshold: 0.5 },
+            card: String::new(),
+        }
     }
 }
 

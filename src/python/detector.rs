@@ -78,6 +78,10 @@ impl Model {
         PyBytes::new(py, &self.0.model().to_bytes())
     }
 
+    fn to_xml(&self) -> PyResult<String> {
+        Ok(self.0.model().to_opencv()?.to_xml())
+    }
+
     fn finished(&self, scoring: [f32; 3], card: String) -> PyResult<Self> {
         let [centre, spread, threshold] = scoring;
         self.changed(|model| (model.scoring, model.card) = (Scoring { centre, spread, threshold }, card))
@@ -138,6 +142,7 @@ impl Model {
     fn weak_count(&self) -> usize {
         match &self.0.model().classifier {
             Classifier::Tables(cascade) => cascade.weaks().len(),
+            Classifier::OpenCv(cascade) => cascade.weak_count(),
         }
     }
 

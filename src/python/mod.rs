@@ -3,6 +3,8 @@
 mod arrays;
 mod choices;
 mod detector;
+mod integral;
+mod opencv;
 mod training;
 
 use std::path::PathBuf;
@@ -57,5 +59,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<detector::Model>()?;
     module.add_class::<training::Objects>()?;
     module.add_class::<training::Trainer>()?;
+    integral::register(module)?;
+    opencv::register(module)?;
     Ok(())
 }

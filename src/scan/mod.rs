@@ -9,3 +9,4 @@ mod tiles;
 pub(crate) use group::{Bounds, Hit, group};
 pub use lanes::{Program, Survivors};
 pub(crate) use tiles::{Scanner, Window};
+pub mod opencv;

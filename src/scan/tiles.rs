@@ -1,9 +1,10 @@
 //! The pyramid scan: each level is cut into tiles that fit the cache, and threads share the tiles.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::{Program, Survivors};
+use super::{Program, Survivors, opencv};
 use crate::error::ensure;
 use crate::image::{GreyImage, MAX_PIXELS, Planes, Pyramid, Size, Tile};
 use crate::model::{Classifier, Framing, VOTE_UNIT};
@@ -41,6 +42,7 @@ impl Window {
 #[derive(Clone, Debug)]
 enum Engine {
     Tables(Program),
+    OpenCv(Arc<opencv::Program>),
 }
 
 #[derive(Default)]
@@ -66,6 +68,7 @@ impl Scanner {
     pub fn new(classifier: &Classifier, framing: Framing) -> Self {
         let engine = match classifier {
             Classifier::Tables(cascade) => Engine::Tables(Program::new(cascade)),
+            Classifier::OpenCv(cascade) => Engine::OpenCv(Arc::new(opencv::Program::new(cascade))),
         };
         Self { engine, window: classifier.window(), framing }
     }
@@ -127,7 +130,7 @@ impl Scanner {
         // Along one axis: each tile's start and length, for windows two pixels apart.
         let spans = |len: usize, window: usize, most: usize| {
             let places = (len - window) / 2 + 1;
-            let each = places.div_ceil(places.div_ceil(most / 2));
+            let each = places.div_ceil(places.div_ceil(most.max(window) / 2));
             (0..places)
                 .step_by(each)
                 .map(move |first| (2 * first as i32, 2 * (each.min(places - first) - 1) + window))
@@ -155,6 +158,14 @@ impl Scanner {
         };
         pyramid.resample(tile, pixels);
         match &self.engine {
+            Engine::OpenCv(program) => {
+                // Margins have no common scale between files, so the count of windows matters most.
+                let mut found = Vec::new();
+                let mut accept =
+                    |x, y, margin: f32| found.push(window(x, y, 1.0 - 0.6 / (1.0 + margin.min(1e6))));
+                program.scan_band(pixels.view(), 2, pyramid.simd(), &mut accept);
+                found
+            }
             Engine::Tables(program) => {
                 planes.load_tile(pixels.view(), self.window, program.family().planes(), pyramid.simd());
                 program.run(planes, survivors, pyramid.simd());
