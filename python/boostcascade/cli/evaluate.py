@@ -9,7 +9,9 @@ from pathlib import Path
 import click
 
 from boostcascade import evaluation
+from boostcascade.cli.messages import note, printable, wrote
 from boostcascade.datasets import read_dataset
+from boostcascade.detector import Detector
 from boostcascade.evaluation.curve_picture import check_curve_path
 from boostcascade.evaluation.outputs import empty_folder
 from boostcascade.evaluation.results import DEFAULT_FALSE_POSITIVES
@@ -36,7 +38,7 @@ class _CommandWithCountList(click.Command):
 _PATH = click.Path(path_type=Path)
 
 
-@click.command(cls=_CommandWithCountList)
+@click.command(cls=_CommandWithCountList, short_help="Score a model on annotated photos.")
 @click.argument("model")
 @click.argument("data", nargs=-1, required=True)
 @click.option(
@@ -100,8 +102,6 @@ def evaluate(
     Example:
       boostcascade evaluate MODEL photos/test --at 2 10 --sheets report
     """
-    from boostcascade.detector import Detector
-
     if curve:
         check_curve_path(curve, overwrite=overwrite)
     if sheets:
@@ -114,9 +114,9 @@ def evaluate(
             raise click.UsageError("keep --save-mistakes out of DATA, or it would be read as part of it")
     detector = Detector.load(model)
     dataset = read_dataset(data, label=label, purpose="evaluate")
-    _note(dataset.summary())
+    note(dataset.summary())
     if dataset.clipped_boxes or dataset.skipped_boxes:
-        _note("Clipping and skipping apply to training: every readable box is scored as drawn.")
+        note("Clipping and skipping apply to training: every readable box is scored as drawn.")
     result = evaluation.evaluate(
         detector,
         dataset,
@@ -129,10 +129,10 @@ def evaluate(
     )
     click.echo(json.dumps(result.as_dict(), indent=2) if as_json else result.summary())
     if curve:
-        _note(f"Wrote {evaluation.save_curve(result, curve, overwrite=overwrite)}")
+        wrote(evaluation.save_curve(result, curve, overwrite=overwrite))
     if sheets:
         for path in evaluation.save_sheets(result, sheets, overwrite=overwrite):
-            _note(f"Wrote {path}")
+            wrote(path)
     if save_mistakes:
         _save_mistakes(result, save_mistakes)
 
@@ -140,16 +140,11 @@ def evaluate(
 def _save_mistakes(result: evaluation.Evaluation, folder: Path) -> None:
     misses, false_alarms = evaluation.save_mistakes(result, folder)
     if not misses and not false_alarms:
-        _note(f"No mistakes to train on at this threshold, so {folder} was not written.")
+        note(f"No mistakes to train on at this threshold, so {printable(folder)} was not written.")
         return
-    _note(
-        f"Wrote {folder}, to give to `train` with your other data "
+    note(
+        f"Wrote {printable(folder)}, to give to `train` with your other data "
         f"(misses: {misses:,}; false alarms: {false_alarms:,})."
     )
     if false_alarms:
-        _note("First delete any false alarm that is a real object without a label.")
-
-
-def _note(text: str) -> None:
-    """Standard output is kept for the figures."""
-    click.echo(text, err=True)
+        note("First delete any false alarm that is a real object without a label.")

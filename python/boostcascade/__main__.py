@@ -1,0 +1,6 @@
+"""`python -m boostcascade`."""
+
+from boostcascade.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="boostcascade")

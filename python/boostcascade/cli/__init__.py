@@ -1,0 +1,51 @@
+"""The `boostcascade` command."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from boostcascade import __version__
+from boostcascade.cli.messages import complain
+
+_COMMANDS = ("demo", "detect", "train", "evaluate", "inspect", "export")
+_INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    """Imports only the command being run, and ends its failures with a message and a status."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends this one in silence.
+        except (OSError, ValueError, OverflowError, ImportError, MemoryError) as error:
+            complain(error)
+            ctx.exit(1)
+        except KeyboardInterrupt:
+            ctx.exit(_INTERRUPTED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="boostcascade %(version)s")
+def main() -> None:
+    """Find faces, or train a detector for anything else, on a CPU.
+
+    \b
+    Examples:
+      boostcascade demo
+      boostcascade detect photo.jpg --draw found.jpg
+      boostcascade train photos/ -o plates.bcm
+    """

@@ -1,0 +1,39 @@
+"""`boostcascade export`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from boostcascade.cli.inputs import refuse_inputs
+from boostcascade.cli.messages import wrote
+from boostcascade.detector import Detector
+from boostcascade.evaluation.outputs import new_file
+
+
+@click.command(short_help="Write a Haar or LBP model as an OpenCV XML file.")
+@click.argument("model")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    required=True,
+    metavar="FILE.xml",
+    help="The file to write.",
+)
+@click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
+def export(model: str, output: Path, overwrite: bool) -> None:
+    """Write MODEL as an XML file for OpenCV's CascadeClassifier.
+
+    A model that XML cannot express is refused, with the reason.
+
+    \b
+    Example:
+      boostcascade train photos/ --method lbp -o plates.bcm
+      boostcascade export plates.bcm -o plates.xml
+    """
+    refuse_inputs([output], [model])
+    new_file(output, overwrite=overwrite)
+    Detector.load(model).export(output)
+    wrote(output)

@@ -1,0 +1,199 @@
+"""What is inside a model: its card, its first features, and how soon it rejects windows."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import textwrap
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from boostcascade import _native
+from boostcascade._extras import import_extra
+from boostcascade.detector import Detector
+from boostcascade.evaluation.outputs import new_file
+from boostcascade.images import ImageInput, as_array
+from boostcascade.training import summarise
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+_FEATURES_SHOWN = 8
+_MOST_DEPTHS = 32
+_NAME_WIDTH, _LINE_WIDTH = 20, 100
+_SUMMARISED = {"weak_classifiers", "stopped", "held_out"}
+_SIGN_COLOURS = {1: "tab:red", -1: "tab:blue", 0: "tab:grey"}
+
+
+@dataclass(frozen=True)
+class Survivors:
+    """How many of the windows of some photos are left after the first weak classifiers."""
+
+    windows: int
+    depths: list[int]
+    """Numbers of weak classifiers, rising."""
+    left: list[int]
+    """The windows left at each of those depths."""
+
+    def summary(self) -> str:
+        """The counts as a table."""
+        rows = [
+            f"{depth:>18,}{left:>12,}{left / self.windows:>12.4%}"
+            for depth, left in zip(self.depths, self.left, strict=True)
+        ]
+        header = f"{'weak classifiers':>18}{'left':>12}{'share':>12}"
+        return "\n".join([f"Survivors of {self.windows:,} windows:", header, *rows])
+
+
+def facts(detector: Detector) -> dict[str, Any]:
+    """The model's shape and defaults, with its card under "card"."""
+    model = detector._model
+    return {
+        "features": model.features,
+        "weak_classifiers": model.weak_count,
+        "window": list(model.window),
+        "box": list(model.box_size),
+        "min_size": model.min_size,
+        "threshold": model.threshold,
+        "preparation": model.preparation,
+        "card": detector.card,
+    }
+
+
+def describe(detector: Detector) -> str:
+    """The same as `facts`, to be read."""
+    shape = facts(detector)
+    card = shape.pop("card")
+    for name in ("window", "box"):
+        shape[name] = "{:g}x{:g}".format(*shape[name])
+    if not card:
+        return f"{_table(shape)}\n\nThe model has no card: its file does not say how it was trained."
+    if not card.keys() >= _SUMMARISED | {"data", "options"}:
+        return f"{_table(shape)}\n\n{_table(card)}"
+    rest = {name: value for name, value in card.items() if name not in _SUMMARISED}
+    return f"{_table(shape)}\n\n{summarise(card)}\n\n{_table(rest)}"
+
+
+def count_survivors(detector: Detector, photos: Iterable[ImageInput]) -> Survivors:
+    """Scan the photos with ever longer parts of the cascade. Of a large photo, a part is scanned."""
+    model = detector._model
+    depths = _telling_depths([threshold for _, _, threshold in _weaks(detector)])
+    parts = [model.truncated(depth) for depth in depths]
+    no_boxes = np.empty((0, 4), np.float32)
+    windows, left = 0, np.zeros(len(depths), np.int64)
+    for photo in photos:
+        grey = model.prepare(as_array(photo))
+        counts = [part.mine(grey, no_boxes, no_boxes, False, math.inf, 0, 0)[1:] for part in parts]
+        left += [accepted for accepted, _ in counts]
+        windows += counts[0][1]
+    if not windows:
+        raise ValueError("the photos are too small to hold one window of this model")
+    return Survivors(windows, depths, left.tolist())
+
+
+def check_picture_path(path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+    """Raise whatever would stop `save_picture` from writing there."""
+    if Path(path).suffix.lower() not in _SUFFIXES:
+        raise ValueError(f"{os.fspath(path)}: the picture's name must end in one of {', '.join(_SUFFIXES)}")
+    import_extra("matplotlib.figure", "plots")
+    return new_file(path, overwrite=overwrite)
+
+
+def save_picture(
+    detector: Detector, survivors: Survivors, path: str | os.PathLike[str], *, overwrite: bool = False
+) -> Path:
+    """Draw the first features, their vote tables and the survivors. Needs the `plots` extra."""
+    file = check_picture_path(path, overwrite=overwrite)
+    first = _weaks(detector)[:_FEATURES_SHOWN]
+    figure = import_extra("matplotlib.figure", "plots").Figure(figsize=(13, 7.5), layout="constrained")
+    above, below = figure.subfigures(2, 1)
+    above.suptitle(
+        "The first features in the window (red is added, blue subtracted), "
+        "and the vote for each of their values (above 0: an object)"
+    )
+    windows, tables = above.subplots(2, len(first), sharey="row", squeeze=False, height_ratios=(3, 2))
+    for index, (rectangles, votes, _) in enumerate(first):
+        _draw_feature(windows[index], rectangles, detector._model.window)
+        windows[index].set_title(str(index + 1))
+        _draw_votes(tables[index], votes)
+    tables[0].set_ylabel("vote")
+    _draw_survivors(below.subplots(), survivors)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(file, dpi=100)
+    return file
+
+
+def _weaks(detector: Detector) -> list[tuple[list[tuple[int, int, int, int, int]], list[int], int]]:
+    try:
+        weaks = detector._model.weaks()
+    except _native.ModelError as error:
+        raise _native.ModelError(f"cannot show the features and survivors: {error}") from None
+    if not weaks:
+        raise _native.ModelError("cannot show the features and survivors: the model has no weak classifiers")
+    return weaks
+
+
+def _telling_depths(thresholds: list[int]) -> list[int]:
+    """Depths at which the cascade can reject, and its last; each costs a scan, so late ones are thinned."""
+    rejecting = {depth for depth, threshold in enumerate(thresholds, 1) if threshold > _native.NO_THRESHOLD}
+    depths = sorted(rejecting | {len(thresholds)})
+    if len(depths) <= _MOST_DEPTHS:
+        return depths
+    return sorted({depths[round(rank) - 1] for rank in np.geomspace(1, len(depths), _MOST_DEPTHS)})
+
+
+def _table(entries: dict[str, Any]) -> str:
+    return "\n".join(
+        textwrap.fill(
+            _plain(value) or "none",
+            _LINE_WIDTH,
+            initial_indent=f"{name.replace('_', ' ')} ".ljust(_NAME_WIDTH),
+            subsequent_indent=" " * _NAME_WIDTH,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        for name, value in entries.items()
+    )
+
+
+def _plain(value: object) -> str:
+    if isinstance(value, dict):
+        return "  ".join(f"{name}={_plain(part)}" for name, part in value.items())
+    if isinstance(value, float):
+        return f"{value:g}"
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+
+
+def _draw_feature(
+    axes: Axes, rectangles: list[tuple[int, int, int, int, int]], window: tuple[int, int]
+) -> None:
+    for x, y, width, height, sign in rectangles:
+        colour = _SIGN_COLOURS[int(np.sign(sign))]
+        columns, rows = [x, x + width, x + width, x], [y, y, y + height, y + height]
+        axes.fill(columns, rows, facecolor=(colour, 0.35), edgecolor=colour, linewidth=0.8)
+    axes.set(xlim=(0, window[0]), ylim=(window[1], 0), xticks=[], yticks=[], aspect="equal")
+
+
+def _draw_votes(axes: Axes, votes: list[int]) -> None:
+    axes.stairs(np.array(votes) / _native.VOTE_UNIT, fill=True, color="dimgrey")
+    axes.axhline(0, color="black", linewidth=0.6)
+    axes.set(xlabel="bin", xlim=(0, len(votes)), xticks=[0, len(votes)])
+
+
+def _draw_survivors(axes: Axes, survivors: Survivors) -> None:
+    axes.plot([0, *survivors.depths], [survivors.windows, *survivors.left], marker="o", markersize=4)
+    # Logarithmic, but with room for zero.
+    axes.set_xscale("symlog", linthresh=1, linscale=0.2)
+    axes.set_yscale("symlog", linthresh=1, linscale=0.4)
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.yaxis.set_major_formatter("{x:,.0f}")
+    axes.set(xlim=(0, 1.1 * survivors.depths[-1]), ylim=(0, 2 * survivors.windows))
+    axes.set(xlabel="weak classifiers", ylabel="windows left")
+    axes.set_title(f"Survivors by depth: {survivors.left[-1]:,} of {survivors.windows:,} windows pass")
+    axes.grid(alpha=0.3)
