@@ -187,7 +187,7 @@ def _draw_votes(axes: Axes, votes: list[int]) -> None:
 
 
 def _draw_survivors(axes: Axes, survivors: Survivors) -> None:
-    axes.plot([0, *survivors.depths], [survivors.windows, *survivors.left], marker="o", markersize=4)
+    axes.step([0, *survivors.depths], [survivors.windows, *survivors.left], "o-", where="post", markersize=4)
     # Logarithmic, but with room for zero.
     axes.set_xscale("symlog", linthresh=1, linscale=0.2)
     axes.set_yscale("symlog", linthresh=1, linscale=0.4)
