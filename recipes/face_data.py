@@ -62,8 +62,9 @@ def faces(data: Path, sources: Collection[str]) -> Iterator[Face]:
             left, top = int(x + width / 2) // side * side, int(y + height / 2) // side * side
             tile = sheet(row["image"])[top : top + side, left : left + side].copy()
             box = np.array([[x - left, y - top, width, height]], np.float32)
-            photo = Photo(tile, (side, side), box, box[:0], is_crop=True, group=row["photo"])
             landmarks = np.array([float(row[name]) for name in _LANDMARKS]).reshape(5, 2) - (left, top)
+            points = landmarks[None].astype(np.float32)
+            photo = Photo(tile, (side, side), box, box[:0], True, row["photo"], landmarks=points)
             yield Face(source, photo, landmarks, float(row["confidence"]), float(row["source_px"]))
 
 

@@ -4,11 +4,18 @@ use std::cell::RefCell;
 use std::path::Path;
 
 use crate::error::ensure;
-use crate::image::{Affine, Border, GreyImage, ImageView, Pyramid, Size};
+use crate::image::{Border, GreyImage, ImageView, Pyramid, Size};
 use crate::model::Model;
-use crate::scan::{Bounds, Hit, Scanner, group};
+use crate::scan::{
+    BATCH, Bounds, CANDIDATES_PER_BATCH, Candidate, Hit, Landmarks, Look, Scanner, Window, canvases, group,
+    merge,
+};
 use crate::{InstructionSet, Result, Threads};
 
+/// Windows that overlap this much are refined as one.
+const CANDIDATE_OVERLAP: f32 = 0.55;
+/// A refined box this far outside the sizes asked for is still reported, at the nearest of them.
+const SIZE_TOLERANCE: f64 = 1.35;
 const MAX_ANGLES: usize = 360;
 /// `min_size` may enlarge an image by this factor at most.
 const MAX_ENLARGEMENT: f32 = 8.0;
@@ -44,8 +51,10 @@ pub struct Detection {
     pub score: f32,
     /// The evidence that the score is a rising function of.
     pub strength: f32,
-    /// The roll, in degrees counter-clockwise.
+    /// The roll, in degrees counter-clockwise, above -180 and up to 180.
     pub angle: f32,
+    /// The eyes, the nose and the mouth's corners, each pair from the left of an upright face.
+    pub landmarks: Option<Landmarks>,
 }
 
 /// A model ready to run. One detector can serve many threads at once.
@@ -53,6 +62,7 @@ pub struct Detection {
 pub struct Detector {
     model: Model,
     pub(crate) scanner: Scanner,
+    pub(crate) looks: Vec<Look>,
 }
 
 #[derive(Default)]
@@ -71,7 +81,11 @@ impl Detector {
     /// Checks the model and prepares it.
     pub fn new(model: Model) -> Result<Self> {
         model.validate()?;
-        Ok(Self { scanner: Scanner::new(&model.classifier, model.framing), model })
+        Ok(Self {
+            scanner: Scanner::new(&model.classifier, model.framing),
+            looks: model.refiners.iter().map(Look::new).collect(),
+            model,
+        })
     }
 
     /// Loads a model as [`Model::load`] does.
@@ -100,7 +114,7 @@ impl Detector {
         }
         // Taken, not borrowed: a thread that waits inside rayon may start another detection.
         let mut buffers = BUFFERS.take();
-        let hits = self.find(image.crop(left, top, width, height), ratios, options, &mut buffers)?;
+        let candidates = self.find(image.crop(left, top, width, height), ratios, options, &mut buffers)?;
         if width * height <= KEPT_PIXELS {
             BUFFERS.set(buffers);
         }
@@ -113,8 +127,18 @@ impl Detector {
             };
             let ((x, width), (y, height)) = (span(0, left, image.width()), span(1, top, image.height()));
             let score = self.model.scoring.score(hit.strength);
-            Detection { xywh: [x, y, width, height], score, strength: hit.strength, angle: hit.angle }
+            let angle = hit.angle - 360.0 * ((hit.angle - 180.0) / 360.0).ceil();
+            let landmarks = self
+                .model
+                .has_landmarks()
+                .then(|| candidates[hit.source].landmarks.map(|[x, y]| [x + left as f32, y + top as f32]));
+            Detection { xywh: [x, y, width, height], score, strength: hit.strength, angle, landmarks }
         };
+        let hits = candidates
+            .iter()
+            .enumerate()
+            .map(|(index, found)| found.hit(self.model.framing.object, index))
+            .collect();
         Ok(group(hits).into_iter().map(report).filter(|detection| detection.score >= threshold).collect())
     }
 
@@ -139,62 +163,84 @@ impl Detector {
         [first, last]: [f64; 2],
         options: &DetectOptions,
         buffers: &mut Buffers,
-    ) -> Result<Vec<Hit>> {
+    ) -> Result<Vec<Candidate>> {
         let simd = options.simd.map_or_else(InstructionSet::preferred, Ok)?;
-        let size = Size { width: image.width(), height: image.height() };
-        let grey = self.model.framing.preparation.apply(image, &mut buffers.grey, simd, options.threads);
+        let (size, framing) = (Size { width: image.width(), height: image.height() }, &self.model.framing);
+        let grey = framing.preparation.apply(image, &mut buffers.grey, simd, options.threads);
         let pyramid = Pyramid::new(grey, &mut buffers.halves, simd);
-        let mut hits = Vec::new();
-        for &angle in if options.angles.is_empty() { &[0.0][..] } else { &options.angles } {
-            let (map, canvas) = upright_canvas(size, angle, first)?;
-            let view = if angle % 360.0 == 0.0 {
+        let inside = |found: &Candidate| {
+            (0.0..size.width as f64).contains(&found.centre[0])
+                && (0.0..size.height as f64).contains(&found.centre[1])
+        };
+        let mut candidates = Vec::new();
+        for canvas in canvases(size, &options.angles, first, self.scanner.can_turn(), !self.looks.is_empty())?
+        {
+            let view = if canvas.degrees == 0.0 {
                 pyramid
             } else {
-                pyramid.warp(
-                    map,
-                    Border::Repeat,
-                    canvas.width,
-                    buffers.turned.reshape(canvas.width, canvas.height),
-                );
+                let pixels = buffers.turned.reshape(canvas.size.width, canvas.size.height);
+                pyramid.warp(canvas.map, Border::Blank, canvas.size.width, pixels);
                 Pyramid::new(buffers.turned.view(), &mut buffers.turned_halves, simd)
             };
-            let zoom = map.ratio();
-            let levels = self.scanner.levels(canvas, first / zoom, last / zoom)?;
-            let windows = self.scanner.scan(&view, &levels, options.threads)?;
-            let boxes = windows.iter().map(|window| {
-                let centre = map.apply(window.centre(self.scanner.window)).map(|value| value as f32);
-                let size = self.model.framing.object.map(|side| side * (window.ratio * zoom) as f32);
-                Hit { bounds: Bounds { centre, size }, angle, strength: window.margin }
-            });
-            let inside = |[x, y]: [f32; 2]| {
-                (0.0..size.width as f32).contains(&x) && (0.0..size.height as f32).contains(&y)
-            };
-            hits.extend(boxes.filter(|hit| inside(hit.bounds.centre)));
+            let zoom = canvas.map.ratio();
+            let levels = self.scanner.levels(canvas.size, first / zoom, last / zoom)?;
+            let windows = self.scanner.scan(&view, &levels, &canvas.turns, options.threads)?;
+            for &turns in &canvas.turns {
+                let on_canvas = self.candidates(windows.iter().filter(|window| window.turns == turns));
+                let degrees = canvas.degrees + 90.0 * f64::from(turns);
+                let in_image = |found: Candidate| Candidate {
+                    centre: canvas.map.apply(found.centre),
+                    width: found.width * zoom,
+                    degrees,
+                    ..found
+                };
+                candidates.extend(on_canvas.into_iter().map(in_image).filter(inside));
+            }
         }
-        Ok(hits)
+        for look in &self.looks {
+            candidates = refine(look, &pyramid, &candidates, options.threads);
+        }
+        // A refiner may have moved a box out of the image, or past the sizes asked for.
+        let [least, most] = [first, last].map(|ratio| ratio * f64::from(framing.object[0]));
+        candidates.retain(|found| {
+            inside(found) && found.width * SIZE_TOLERANCE >= least && found.width <= most * SIZE_TOLERANCE
+        });
+        candidates.iter_mut().for_each(|found| found.width = found.width.clamp(least, most));
+        Ok(candidates)
+    }
+
+    /// The windows as upright candidates; near ones as one, if they are to be refined.
+    pub(crate) fn candidates<'a>(&self, windows: impl Iterator<Item = &'a Window>) -> Vec<Candidate> {
+        let candidates = windows.map(|window| Candidate {
+            centre: window.centre(self.scanner.window),
+            width: window.ratio * f64::from(self.model.framing.object[0]),
+            strength: window.margin,
+            ..Candidate::default()
+        });
+        if self.looks.is_empty() {
+            return candidates.collect();
+        }
+        let hits = candidates.map(|found| found.hit(self.model.framing.object, 0)).collect();
+        merge(hits, CANDIDATE_OVERLAP).into_iter().map(Candidate::from).collect()
     }
 }
 
-/// A canvas that holds the image turned so that what leans by `angle` is upright, and no finer
-/// than `ratio` needs.
-fn upright_canvas(image: Size, angle: f32, ratio: f64) -> Result<(Affine, Size)> {
-    if angle % 360.0 == 0.0 {
-        return Ok((Affine { origin: [0.0; 2], across: [1.0, 0.0], down: [0.0, 1.0] }, image));
-    }
-    let (width, height, zoom) = (image.width as f64, image.height as f64, ratio.max(1.0));
-    let (sin, cos) = f64::from(angle).to_radians().sin_cos();
-    let side = |along: f64, against: f64| {
-        (((along * cos.abs() + against * sin.abs()) / zoom).round() as usize).max(1)
-    };
-    let canvas = Size { width: side(width, height), height: side(height, width) };
-    ensure!(
-        canvas.area() <= 2 * crate::image::MAX_PIXELS,
-        Input,
-        "the image is too large to turn by {angle} degrees"
-    );
-    let map =
-        Affine::about([width / 2.0, height / 2.0], [canvas.width, canvas.height], [zoom; 2], angle.into());
-    Ok((map, canvas))
+/// The candidates that pass one look, moved and scored afresh.
+pub(crate) fn refine(
+    look: &Look,
+    pyramid: &Pyramid,
+    candidates: &[Candidate],
+    threads: Threads,
+) -> Vec<Candidate> {
+    let batches = threads.map(candidates.chunks(CANDIDATES_PER_BATCH).collect(), |candidates| {
+        BATCH.with_borrow_mut(|batch| {
+            look.load(candidates, batch, pyramid.simd(), |_, map, patch| {
+                pyramid.warp(map, Border::Repeat, look.window.width, patch)
+            });
+            look.refined(candidates, batch, pyramid.simd())
+        })
+    });
+    batches.concat()
 }
 
 /// The region in whole pixels, clipped to the image.

@@ -28,7 +28,7 @@ pub fn random_model(family: Family, window: Size, weaks: usize, staged: bool, se
     let granules: Vec<_> = Granule::all(window).collect();
     let weaks = (0..weaks).map(|index| {
         let feature = match family {
-            Family::Granular => {
+            Family::Granular | Family::Edges => {
                 let (positives, negatives) = (random.random_range(1..=4), random.random_range(1..=4));
                 let chosen: Vec<_> = granules.sample(random, positives + negatives).copied().collect();
                 Granular::new(&chosen[..positives], &chosen[positives..]).map(Feature::Granular)
@@ -52,6 +52,7 @@ pub fn random_model(family: Family, window: Size, weaks: usize, staged: bool, se
     Model {
         classifier: Classifier::Tables(Cascade::new(window, family, weaks.collect()).unwrap()),
         framing: Framing { object, min_size: object[0], scale_step: 1.3, preparation: Preparation::Luma },
+        refiners: Vec::new(),
         scoring: Scoring::default(),
         card: "{}".into(),
     }

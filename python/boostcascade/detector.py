@@ -74,7 +74,8 @@ class Detector:
             region,
             threads or 0,
         )
-        return Detections(rows[:, :4].copy(), rows[:, 4].copy(), rows[:, 5].copy())
+        landmarks = rows[:, 7:].reshape(-1, 5, 2).copy() if self._model.has_landmarks else None
+        return Detections(rows[:, :4].copy(), rows[:, 4].copy(), rows[:, 5].copy(), landmarks)
 
     @property
     def threshold(self) -> float:
@@ -93,6 +94,7 @@ class Detector:
         return card
 
     def __repr__(self) -> str:
-        model = self._model
+        model, count = self._model.up_to_refiner(0), self._model.refiners
+        refiners = f", {count} refiner{'s' if count > 1 else ''}" if count else ""
         width, height = model.window
-        return f"<Detector: {model.weak_count} {model.features} weak classifiers, {width}x{height} window>"
+        return f"<Detector: {model.weak_count} {model.features} weak classifiers, {width}x{height} window{refiners}>"

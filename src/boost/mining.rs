@@ -3,8 +3,9 @@
 use rand::prelude::*;
 
 use super::{Random, stream};
+use crate::detector::refine;
 use crate::image::{Affine, Border, GreyImage, GreyView, Pyramid, Size, Tile};
-use crate::scan::{Bounds, Hit, Window, group};
+use crate::scan::{BATCH, Bounds, CANDIDATES_PER_BATCH, Candidate, Hit, Window, group};
 use crate::{Detector, InstructionSet, Result, Threads};
 
 /// A window that overlaps an object by less is a negative: parts and badly placed boxes count.
@@ -36,7 +37,7 @@ pub struct MiningJob<'a> {
 /// What a [`MiningJob`] found.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Mined {
-    /// The patches, end to end, exactly as the scan saw them.
+    /// The patches, end to end, exactly as the model's last cascade saw them.
     pub patches: Vec<u8>,
     /// The windows that the model accepted.
     pub accepted: usize,
@@ -62,47 +63,106 @@ pub fn mine(detector: &Detector, job: MiningJob) -> Result<Mined> {
     }
     let pyramid = Pyramid::new(view.view(), &mut halves, simd);
     let levels = scanner.levels(size, 1.0, f64::INFINITY)?;
-    let mut found = scanner.scan(&pyramid, &levels, Threads::ONE)?;
+    let mut found = scanner.scan(&pyramid, &levels, &[0], Threads::ONE)?;
     let Size { width, height } = scanner.window;
     let windows =
         levels.iter().map(|level| ((level.width - width) / 2 + 1) * ((level.height - height) / 2 + 1)).sum();
-    let in_photo = |window: &Window| Bounds {
-        centre: map.apply(window.centre(scanner.window)).map(|value| value as f32),
-        size: scanner.framing.object.map(|side| side * (window.ratio * map.ratio()) as f32),
-    };
-    let ignored: Vec<_> = job.ignored.iter().copied().map(Bounds::from_corner).collect();
-    let mut objects: Vec<_> = job.objects.iter().copied().map(Bounds::from_corner).collect();
-    let suspects = found.iter().filter(|window| window.margin >= job.suspect_margin);
-    let suspects = group(
-        suspects
-            .map(|window| Hit { bounds: in_photo(window), angle: 0.0, strength: window.margin })
-            .collect(),
-    );
-    objects.extend(suspects.iter().map(|hit| hit.bounds).chain(ignored.iter().copied()));
-    let is_background = |window: &Window| {
-        let bounds @ Bounds { centre: [x, y], .. } = in_photo(window);
-        // Beyond the photo lie its reflections, and those of its objects.
-        (0.0..job.image.width() as f32).contains(&x)
-            && (0.0..job.image.height() as f32).contains(&y)
-            && objects.iter().all(|object| bounds.overlap(object) < OBJECT_OVERLAP)
-            && ignored.iter().all(|region| bounds.shared_area(region) < IGNORED_SHARE * bounds.area())
-    };
-    let (mut patches, mut patch) = (Vec::new(), GreyImage::default());
-    // A shuffle that stops early: at first, nearly every window is accepted.
-    for taken in 0..found.len() {
-        if patches.len() / (width * height) >= job.limit {
-            break;
+    let in_photo = |centre: [f64; 2], box_width: f64, strength: f32| {
+        Candidate {
+            centre: map.apply(centre),
+            width: box_width * map.ratio(),
+            strength,
+            ..Candidate::default()
         }
-        let pick = random.random_range(taken..found.len());
-        found.swap(taken, pick);
-        if let window @ Window { ratio, corner: [x, y], .. } = &found[taken]
-            && is_background(window)
+        .hit(scanner.framing.object, 0)
+    };
+    let Some((look, earlier)) = detector.looks.split_last() else {
+        let locate = |window: &Window| {
+            in_photo(
+                window.centre(scanner.window),
+                window.ratio * f64::from(scanner.framing.object[0]),
+                window.margin,
+            )
+        };
+        let suspects =
+            found.iter().filter(|window| window.margin >= job.suspect_margin).map(locate).collect();
+        let (accepted, background) = (found.len(), Background::of(&job, suspects));
+        let (mut patches, mut patch) = (Vec::new(), GreyImage::default());
+        for &Window { ratio, corner: [x, y], .. } in
+            pick(&mut found, job.limit, &mut random, |window| background.holds(&locate(window)))
         {
-            pyramid.resample(Tile { ratio: *ratio, x: *x, y: *y, width, height }, &mut patch);
+            pyramid.resample(Tile { ratio, x, y, width, height }, &mut patch);
             patches.extend_from_slice(patch.pixels());
         }
+        return Ok(Mined { patches, accepted, windows });
+    };
+    let mut candidates = detector.candidates(found.iter());
+    for look in earlier {
+        candidates = refine(look, &pyramid, &candidates, Threads::ONE);
     }
-    Ok(Mined { patches, accepted: found.len(), windows })
+    let mut passed = Vec::new();
+    for candidates in candidates.chunks(CANDIDATES_PER_BATCH) {
+        BATCH.with_borrow_mut(|batch| {
+            look.load(candidates, batch, simd, |_, map, patch| {
+                pyramid.warp(map, Border::Repeat, look.window.width, patch)
+            });
+            for (lane, margin) in look.accepted(batch, simd) {
+                let patch = batch.patches[lane * look.window.area()..][..look.window.area()].to_vec();
+                passed.push((in_photo(candidates[lane].centre, candidates[lane].width, margin), patch));
+            }
+        });
+    }
+    let suspects =
+        passed.iter().map(|(hit, _)| *hit).filter(|hit| hit.strength >= job.suspect_margin).collect();
+    let (accepted, background) = (passed.len(), Background::of(&job, suspects));
+    let picked = pick(&mut passed, job.limit, &mut random, |(hit, _)| background.holds(hit));
+    Ok(Mined {
+        patches: picked.iter().map(|(_, patch)| &patch[..]).collect::<Vec<_>>().concat(),
+        accepted,
+        windows,
+    })
+}
+
+/// Up to `limit` of the items that pass the test, at random. The shuffle stops early, because at
+/// first nearly every window is accepted.
+fn pick<'a, T>(items: &'a mut [T], limit: usize, random: &mut Random, test: impl Fn(&T) -> bool) -> &'a [T] {
+    let mut picked = 0;
+    for seen in 0..items.len() {
+        if picked == limit {
+            break;
+        }
+        items.swap(seen, random.random_range(seen..items.len()));
+        if test(&items[seen]) {
+            items.swap(picked, seen);
+            picked += 1;
+        }
+    }
+    &items[..picked]
+}
+
+/// The part of a photo that holds no object.
+struct Background {
+    size: [f32; 2],
+    objects: Vec<Bounds>,
+    ignored: Vec<Bounds>,
+}
+
+impl Background {
+    fn of(job: &MiningJob, suspects: Vec<Hit>) -> Self {
+        let labelled = job.objects.iter().chain(job.ignored).copied().map(Bounds::from_corner);
+        Self {
+            size: [job.image.width() as f32, job.image.height() as f32],
+            objects: labelled.chain(group(suspects).iter().map(|hit| hit.bounds)).collect(),
+            ignored: job.ignored.iter().copied().map(Bounds::from_corner).collect(),
+        }
+    }
+
+    fn holds(&self, Hit { bounds, .. }: &Hit) -> bool {
+        // Beyond the photo lie its reflections, and those of its objects.
+        (0..2).all(|axis| (0.0..self.size[axis]).contains(&bounds.centre[axis]))
+            && self.objects.iter().all(|object| bounds.overlap(object) < OBJECT_OVERLAP)
+            && self.ignored.iter().all(|region| bounds.shared_area(region) < IGNORED_SHARE * bounds.area())
+    }
 }
 
 /// Which part of the photo is scanned, how finely, and which way up.

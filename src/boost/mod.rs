@@ -10,12 +10,13 @@ mod operators;
 mod samples;
 mod search;
 mod trainer;
+mod wear;
 
 use rand::SeedableRng;
 
 pub use learner::Learner;
 pub use mining::{Mined, MiningJob, mine};
-pub use objects::{Jitter, NEIGHBOURS, Objects};
+pub use objects::{Jitter, NEIGHBOURS, Objects, Poses};
 pub use samples::Class;
 pub use search::Effort;
 pub use trainer::{Ranked, Settings, Trainer};

@@ -2,17 +2,21 @@
 
 use rand::prelude::*;
 
+use super::wear::Wear;
 use super::{Random, stream};
 use crate::error::ensure;
 use crate::image::{Affine, Border, GreyImage, GreyView, Pyramid, Size};
-use crate::model::Framing;
-use crate::{InstructionSet, Result, Threads};
+use crate::model::{ESTIMATES, Regressor};
+use crate::scan::{BATCH, CANDIDATES_PER_BATCH, Candidate, Landmarks};
+use crate::{Detector, InstructionSet, Result, Threads};
 
 /// The windows of a scan that lie nearest an object: two levels, and two by two places on each.
 pub const NEIGHBOURS: usize = 8;
 /// What is kept around an object, in window sizes from its middle.
 const REACH: f64 = 0.8;
-const DRAWS_PER_JOB: usize = 256;
+/// How far off a scan's candidates may be: in box widths, and as the logarithm of their size.
+const CANDIDATE_SHIFT: f64 = 0.17;
+const CANDIDATE_GROWTH: f64 = 0.28;
 
 /// How an object varies from draw to draw, beyond the shifts and scales between a scan's windows.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,41 +35,64 @@ pub struct Jitter {
 struct Object {
     /// From the octave that a scan would read it from.
     crop: GreyImage,
-    centre: [f64; 2],
-    /// Crop pixels per window pixel.
-    ratio: f64,
+    /// In the crop's pixels.
+    truth: Candidate,
+    /// How far it looks to the right; 0 without landmarks.
+    facing: f64,
 }
 
-/// Labelled objects, from which patches are drawn.
+/// What a refiner's regressor is fitted to.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Poses {
+    /// The descriptor of each draw, end to end.
+    pub descriptors: Vec<u8>,
+    /// What the regressor should say of each.
+    pub estimates: Vec<[f32; ESTIMATES]>,
+}
+
+/// Labelled objects, from which patches are drawn for a model's last cascade.
 #[derive(Debug)]
 pub struct Objects {
+    detector: Detector,
     window: Size,
-    framing: Framing,
+    /// The width of a box in a patch.
+    object_width: f64,
     objects: Vec<Object>,
 }
 
 impl Objects {
-    /// An empty pool for a model of this shape.
-    pub fn new(window: Size, framing: Framing) -> Result<Self> {
-        framing.validate(window)?;
-        Ok(Self { window, framing, objects: Vec::new() })
+    /// An empty pool for this model.
+    pub fn new(detector: Detector) -> Self {
+        let (window, object_width) = match detector.model().refiners.last() {
+            Some(refiner) => (refiner.cascade.window(), refiner.object_width),
+            None => (detector.scanner.window, detector.scanner.framing.object[0]),
+        };
+        Self { detector, window, object_width: object_width.into(), objects: Vec::new() }
     }
 
-    /// Adds the boxes (x, y, width, height) of a prepared image.
-    pub fn add(&mut self, image: GreyView, boxes: &[[f32; 4]]) -> Result<()> {
+    /// Adds the boxes (x, y, width, height) of a prepared image, with landmarks for all or for none.
+    pub fn add(&mut self, image: GreyView, boxes: &[[f32; 4]], landmarks: &[Landmarks]) -> Result<()> {
         ensure!(image.width() > 0 && image.height() > 0, Input, "the image has no pixels");
-        let mut halves = Vec::new();
+        ensure!(
+            [0, boxes.len()].contains(&landmarks.len()),
+            Input,
+            "there must be landmarks for every box, or none"
+        );
+        let (mut halves, shape) = (Vec::new(), self.detector.scanner.framing.object.map(f64::from));
         let pyramid = Pyramid::new(image, &mut halves, InstructionSet::preferred()?);
-        for xywh in boxes {
+        for (index, xywh) in boxes.iter().enumerate() {
             let [x, y, width, height] = xywh.map(f64::from);
-            let ratio = (width * height / f64::from(self.framing.object[0] * self.framing.object[1])).sqrt();
             ensure!(
-                width > 0.0 && ratio > 0.0 && (x + y + ratio).abs() < 1e9,
+                width > 0.0 && height > 0.0 && x.abs() + y.abs() + width + height < 1e9,
                 Input,
                 "the box {xywh:?} is unusable"
             );
-            let (octave, shrink) = pyramid.octave(ratio);
-            let (centre, ratio) = ([(x + width / 2.0) / shrink, (y + height / 2.0) / shrink], ratio / shrink);
+            let box_width = (width * height * shape[0] / shape[1]).sqrt();
+            let (octave, shrink) = pyramid.octave(box_width / self.object_width);
+            let (centre, ratio) = (
+                [(x + width / 2.0) / shrink, (y + height / 2.0) / shrink],
+                box_width / self.object_width / shrink,
+            );
             let span = |centre: f64, side: usize, len: usize| {
                 let reach = (REACH * side as f64 + 2.0) * ratio;
                 let first = ((centre - reach) as usize).min(len - 1);
@@ -77,11 +104,19 @@ impl Objects {
             for (y, row) in crop.reshape(across, down).chunks_exact_mut(across).enumerate() {
                 row.copy_from_slice(&octave.row(top + y)[left..][..across]);
             }
-            self.objects.push(Object {
-                crop,
+            let mut truth = Candidate {
                 centre: [centre[0] - left as f64, centre[1] - top as f64],
-                ratio,
-            });
+                width: box_width / shrink,
+                ..Candidate::default()
+            };
+            let mut facing = 0.0;
+            if let Some(points) = landmarks.get(index) {
+                truth.landmarks =
+                    points.map(|[x, y]| [x / shrink as f32 - left as f32, y / shrink as f32 - top as f32]);
+                (truth.degrees, facing) = roll_and_facing(&truth.landmarks);
+                ensure!(facing.is_finite(), Input, "the landmarks {points:?} are unusable");
+            }
+            self.objects.push(Object { crop, truth, facing });
         }
         Ok(())
     }
@@ -96,8 +131,9 @@ impl Objects {
         self.objects.is_empty()
     }
 
-    /// `count` draws, going round the objects evenly. A draw is the one window of a scan that would
-    /// lie nearest the object or, with `neighbours`, all [`NEIGHBOURS`] around it.
+    /// `count` draws, going round the objects evenly. For the scan's cascade, a draw is the window
+    /// that would lie nearest the object or, with `neighbours`, all [`NEIGHBOURS`] around it. For a
+    /// refiner's, it is a rough candidate as the refiners before would have moved it.
     pub fn draw(
         &self,
         count: usize,
@@ -106,6 +142,54 @@ impl Objects {
         seed: u64,
         threads: Threads,
     ) -> Result<Vec<u8>> {
+        let is_scanned = self.detector.looks.is_empty();
+        ensure!(is_scanned || !neighbours, Input, "a refiner's candidates have no neighbours");
+        let (simd, draw_len) =
+            (InstructionSet::preferred()?, self.window.area() * if neighbours { NEIGHBOURS } else { 1 });
+        let batches = self.in_batches(count, jitter, seed, threads, |objects, random| {
+            if !is_scanned {
+                self.load_candidates(objects, jitter, random, simd);
+                return BATCH.with_borrow(|batch| batch.patches.clone());
+            }
+            let mut patches = vec![0; objects.len() * draw_len];
+            objects
+                .iter()
+                .zip(patches.chunks_exact_mut(draw_len))
+                .for_each(|(object, out)| self.draw_windows(object, jitter, random, simd, out));
+            patches
+        })?;
+        Ok(batches.concat())
+    }
+
+    /// `count` draws for the last refiner's regressor.
+    pub fn poses(&self, count: usize, jitter: Jitter, seed: u64, threads: Threads) -> Result<Poses> {
+        ensure!(!self.detector.looks.is_empty(), Input, "the model has no refiner");
+        let simd = InstructionSet::preferred()?;
+        let batches = self.in_batches(count, jitter, seed, threads, |objects, random| {
+            let candidates = self.load_candidates(objects, jitter, random, simd);
+            let mut descriptors = Vec::with_capacity(objects.len() * Regressor::descriptor_len(self.window));
+            BATCH.with_borrow_mut(|batch| {
+                (0..objects.len()).for_each(|lane| descriptors.extend(batch.descriptor(lane)))
+            });
+            let facing = |object: &Object| if jitter.mirror { object.facing } else { 0.0 };
+            let estimates = candidates
+                .iter()
+                .zip(objects)
+                .map(|(found, object)| found.estimates_for(&object.truth, facing(object)));
+            (descriptors, estimates.collect::<Vec<_>>())
+        })?;
+        let (descriptors, estimates): (Vec<_>, Vec<_>) = batches.into_iter().unzip();
+        Ok(Poses { descriptors: descriptors.concat(), estimates: estimates.concat() })
+    }
+
+    fn in_batches<R: Send>(
+        &self,
+        count: usize,
+        jitter: Jitter,
+        seed: u64,
+        threads: Threads,
+        work: impl Fn(&[&Object], &mut Random) -> R + Sync,
+    ) -> Result<Vec<R>> {
         ensure!(!self.is_empty(), Input, "there are no objects to draw from");
         ensure!(
             (0.0..=180.0).contains(&jitter.degrees)
@@ -114,113 +198,90 @@ impl Objects {
             Input,
             "the jitter is out of range: {jitter:?}"
         );
-        let draw_len = self.window.area() * if neighbours { NEIGHBOURS } else { 1 };
         let mut order: Vec<_> = self.objects.iter().collect();
         order.shuffle(&mut stream(seed, u64::MAX));
-        let mut patches = vec![0; count * draw_len];
-        threads.map(patches.chunks_mut(DRAWS_PER_JOB * draw_len).enumerate().collect(), |(job, draws)| {
-            let mut random = stream(seed, job as u64);
-            for (index, out) in draws.chunks_exact_mut(draw_len).enumerate() {
-                self.draw_one(order[(job * DRAWS_PER_JOB + index) % order.len()], jitter, &mut random, out);
-            }
-        });
-        Ok(patches)
+        let draws: Vec<_> = order.into_iter().cycle().take(count).collect();
+        let jobs = draws.chunks(CANDIDATES_PER_BATCH).zip(0..).collect();
+        Ok(threads.map(jobs, |(objects, job)| work(objects, &mut stream(seed, job))))
     }
 
-    fn draw_one(&self, object: &Object, jitter: Jitter, random: &mut Random, out: &mut [u8]) {
+    fn draw_windows(
+        &self,
+        object: &Object,
+        jitter: Jitter,
+        random: &mut Random,
+        simd: InstructionSet,
+        out: &mut [u8],
+    ) {
         let Size { width, height } = self.window;
-        let mut spread = |most: f64| most * random.random_range(-1.0..1.0);
         let (degrees, stretch) =
-            (spread(jitter.degrees / 2.0) + spread(jitter.degrees / 2.0), 1.0 + spread(jitter.stretch / 2.0));
+            (peaked(jitter.degrees, random), 1.0 + random.random_range(-0.5..0.5) * jitter.stretch);
         // How far the nearest window is off, in the scan's steps: of level, across and down.
-        let nearest = [spread(0.5), spread(0.5), spread(0.5)];
+        let nearest = [(); 3].map(|()| random.random_range(-0.5..0.5f64));
         let flip = if jitter.mirror && random.random() { -1.0 } else { 1.0 };
         let wear = Wear::draw(jitter.wear, random);
         for (index, patch) in out.chunks_exact_mut(width * height).enumerate() {
             let [level, x, y] =
                 [0, 1, 2].map(|axis| nearest[axis] - nearest[axis].signum() * (index >> axis & 1) as f64);
-            let ratio = object.ratio * f64::from(self.framing.scale_step).powf(level);
+            let ratio = object.truth.width / self.object_width
+                * f64::from(self.detector.scanner.framing.scale_step).powf(level);
             let mut map = Affine::about(
-                object.centre,
+                object.truth.centre,
                 [width, height],
                 [flip * ratio * stretch, ratio / stretch],
                 degrees,
             );
             map.origin = map.apply([2.0 * x, 2.0 * y]);
-            object.crop.view().warp(map, Border::Reflect, width, patch);
+            object.crop.view().warp(map, Border::Reflect, width, patch, simd);
             wear.apply(patch, self.window, random);
         }
     }
-}
 
-/// What poor light, a poor camera and the image's edge do to an object.
-struct Wear {
-    /// The change of brightness from the middle to the right and to the bottom edge.
-    slope: [f32; 2],
-    contrast: f32,
-    /// Above zero brightens the middle tones.
-    bend: f32,
-    blur: f32,
-    noise: f32,
-    /// The side (left, right, top, bottom) and the share of the window that lies outside the image.
-    cut: (usize, f32),
-}
-
-impl Wear {
-    fn draw(chance: f64, random: &mut Random) -> Self {
-        let [light, tone, blur, noise, cut] =
-            [1.0, 1.0, 1.0, 1.0, 0.25].map(|share| f32::from(random.random_bool(chance * share)));
-        let mut between = |low: f32, high: f32| random.random_range(low..high);
-        Self {
-            slope: [light * between(-0.5, 0.5), light * between(-0.3, 0.3)],
-            contrast: 1.0 - tone * between(0.0, 0.5),
-            bend: tone * between(-0.8, 0.9),
-            blur: blur * between(0.05, 0.33),
-            noise: noise * between(2.0, 14.0),
-            cut: (between(0.0, 4.0) as usize, cut * between(0.05, 0.2)),
-        }
-    }
-
-    fn apply(&self, patch: &mut [u8], Size { width, height }: Size, random: &mut Random) {
-        if self.blur > 0.0 {
-            let side = (self.blur * 256.0) as u32;
-            let mut blur_line = |first: usize, step: usize, len: usize| {
-                let mut before = u32::from(patch[first]);
-                for i in 0..len {
-                    let [here, after] = [i, (i + 1).min(len - 1)].map(|i| u32::from(patch[first + i * step]));
-                    patch[first + i * step] =
-                        ((side * (before + after) + (256 - 2 * side) * here + 128) >> 8) as u8;
-                    before = here;
-                }
-            };
-            (0..height).for_each(|y| blur_line(y * width, 1, width));
-            (0..width).for_each(|x| blur_line(x, width, height));
-        }
-        if self.slope != [0.0; 2] || self.contrast < 1.0 || self.noise > 0.0 {
-            let mut grain = vec![0u8; width];
-            let (per_column, per_row) =
-                (2.0 * self.slope[0] / width as f32, 2.0 * self.slope[1] / height as f32);
-            for (y, row) in patch.chunks_exact_mut(width).enumerate() {
-                random.fill_bytes(&mut grain);
-                let mut light = (1.0 - self.slope[0] - self.slope[1] + per_row * y as f32) / 255.0;
-                for (pixel, &grain) in row.iter_mut().zip(&grain) {
-                    let level = (f32::from(*pixel) * light).min(1.0);
-                    let toned = (level + self.bend * level * (1.0 - level)) * self.contrast * 255.0;
-                    *pixel =
-                        (toned + self.noise * self.contrast * (f32::from(grain) / 255.0 - 0.5) + 0.5) as u8;
-                    light += per_column / 255.0;
+    /// Leaves a candidate for each object in this thread's batch, as the last refiner would get it.
+    fn load_candidates(
+        &self,
+        objects: &[&Object],
+        jitter: Jitter,
+        random: &mut Random,
+        simd: InstructionSet,
+    ) -> Vec<Candidate> {
+        let rough = |object: &&Object| Candidate {
+            centre: object.truth.centre.map(|at| at + object.truth.width * peaked(CANDIDATE_SHIFT, random)),
+            width: object.truth.width * peaked(CANDIDATE_GROWTH, random).exp(),
+            degrees: peaked(jitter.degrees, random),
+            mirrored: jitter.mirror && random.random(),
+            ..Candidate::default()
+        };
+        let mut candidates: Vec<_> = objects.iter().map(rough).collect();
+        let wears: Vec<_> = objects.iter().map(|_| Wear::draw(jitter.wear, random)).collect();
+        BATCH.with_borrow_mut(|batch| {
+            for (step, look) in self.detector.looks.iter().enumerate() {
+                look.load(&candidates, batch, simd, |index, map, patch| {
+                    objects[index].crop.view().warp(map, Border::Reflect, look.window.width, patch, simd);
+                    wears[index].apply(patch, look.window, random);
+                });
+                if step + 1 < self.detector.looks.len() {
+                    candidates
+                        .iter_mut()
+                        .enumerate()
+                        .for_each(|(lane, found)| *found = look.moved(found, lane, batch, simd));
                 }
             }
-        }
-        if self.cut.1 > 0.0 {
-            let outside = |side: usize, len: usize| {
-                if self.cut.0 == side { (self.cut.1 * len as f32) as usize } else { 0 }
-            };
-            let (left, right) = (outside(0, width), width - 1 - outside(1, width));
-            let (top, bottom) = (outside(2, height), height - 1 - outside(3, height));
-            for i in 0..patch.len() {
-                patch[i] = patch[(i / width).clamp(top, bottom) * width + (i % width).clamp(left, right)];
-            }
-        }
+        });
+        candidates
     }
+}
+
+/// Up to `most` either way, and more often near zero.
+fn peaked(most: f64, random: &mut Random) -> f64 {
+    most * (random.random::<f64>() - random.random::<f64>())
+}
+
+/// The lean of the line from the mouth to the eyes, and how far the nose lies to its right.
+fn roll_and_facing(landmarks: &Landmarks) -> (f64, f64) {
+    let [eye, other_eye, nose, corner, other_corner] = landmarks.map(|point| point.map(f64::from));
+    let [across, down] =
+        [0, 1].map(|axis| (corner[axis] + other_corner[axis] - eye[axis] - other_eye[axis]) / 2.0);
+    let [x, y] = [0, 1].map(|axis| nose[axis] - (eye[axis] + other_eye[axis]) / 2.0);
+    (across.atan2(down).to_degrees(), (x * down - y * across) / (across * across + down * down))
 }

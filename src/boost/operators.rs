@@ -6,17 +6,28 @@ use crate::image::Size;
 /// The features that start the open list: for granules, the Haar-like patterns of equal squares.
 pub(super) fn seeds(family: Family, window: Size) -> Vec<Feature> {
     match family {
-        Family::Granular => {
-            Granule::all(window).flat_map(patterns).filter(|feature| feature.fits(window)).collect()
-        }
+        Family::Granular | Family::Edges => granules(family, window)
+            .into_iter()
+            .flat_map(patterns)
+            .filter(|feature| feature.fits(window))
+            .collect(),
         Family::Haar => Haar::all(window).map(Feature::Haar).collect(),
         Family::Lbp => Lbp::all(window).map(Feature::Lbp).collect(),
         Family::Mct => Mct::all(window).map(Feature::Mct).collect(),
     }
 }
 
+/// What the add operator chooses from.
+pub(super) fn granules(family: Family, window: Size) -> Vec<Granule> {
+    match family {
+        Family::Granular => Granule::all(window).collect(),
+        Family::Edges => Granule::with_edges(window).collect(),
+        _ => Vec::new(),
+    }
+}
+
 fn patterns(corner: Granule) -> impl Iterator<Item = Feature> {
-    let side = 1 << corner.scale;
+    let side = corner.square()[2];
     let at =
         |across: u8, down: u8| Granule { x: corner.x + across * side, y: corner.y + down * side, ..corner };
     let patterns = [
@@ -62,19 +73,23 @@ pub(super) fn expansions(feature: Feature, window: Size, additions: &[Granule]) 
 
 /// Granules of the same or the next size whose middle is near this one's.
 fn neighbours(granule: Granule) -> impl Iterator<Item = Granule> {
-    (granule.scale.saturating_sub(1)..=granule.scale + 1).flat_map(move |scale| {
-        let recentre = ((1i8 << granule.scale) - (1i8 << scale)) / 2;
-        let reach = if scale == granule.scale { 2 } else { 1 };
-        let moves = (-reach..=reach)
-            .flat_map(move |dx| (-reach..=reach).map(move |dy| (dx + recentre, dy + recentre)));
-        moves.filter_map(move |(dx, dy)| {
-            Some(Granule {
-                x: granule.x.checked_add_signed(dx)?,
-                y: granule.y.checked_add_signed(dy)?,
-                scale,
+    // Grey and edge planes are four each, and the operator stays among its own.
+    let finest = granule.scale & !3;
+    (granule.scale.saturating_sub(1).max(finest)..=(granule.scale + 1).min(finest + 3)).flat_map(
+        move |scale| {
+            let recentre = (granule.square()[2] as i8 - Granule { scale, ..granule }.square()[2] as i8) / 2;
+            let reach = if scale == granule.scale { 2 } else { 1 };
+            let moves = (-reach..=reach)
+                .flat_map(move |dx| (-reach..=reach).map(move |dy| (dx + recentre, dy + recentre)));
+            moves.filter_map(move |(dx, dy)| {
+                Some(Granule {
+                    x: granule.x.checked_add_signed(dx)?,
+                    y: granule.y.checked_add_signed(dy)?,
+                    scale,
+                })
             })
-        })
-    })
+        },
+    )
 }
 
 /// Every placement within one pixel of this one in each of its four numbers.

@@ -11,7 +11,7 @@ use rand::prelude::*;
 use super::learner::{Cell, Learner};
 use super::samples::{BATCH, Reader};
 use super::{Random, operators};
-use crate::features::{Binning, Feature, Granule, ORDERED_BINS, Recipe};
+use crate::features::{Binning, Feature, ORDERED_BINS, Recipe};
 use crate::image::Planes;
 use crate::simd::vectorised;
 
@@ -57,7 +57,7 @@ impl Search<'_> {
     /// The fittest few features of either list.
     pub fn run(&self, seeds: &[Feature], random: &mut Random) -> Vec<Candidate> {
         let window = self.reader.window;
-        let granules: Vec<_> = Granule::all(window).collect();
+        let granules = operators::granules(self.reader.family, window);
         let seeds = seeds.sample(random, self.effort.candidates).copied().collect();
         let mut open = self.race(self.in_parallel(seeds, |seed| self.binned(seed, 64)), self.effort.open);
         let mut closed: Vec<Candidate> = Vec::new();

@@ -19,8 +19,6 @@ pub struct Settings {
     pub learner: Learner,
     /// How hard features are searched for.
     pub effort: Effort,
-    /// What every vote is multiplied by. Below 1, boosting takes longer and overfits less.
-    pub shrinkage: f32,
     /// The share of each class whose weights are cut down, in case their labels are wrong.
     pub outliers: f64,
     /// With the same samples, the same seed gives the same cascade on any number of threads.
@@ -65,11 +63,7 @@ impl Trainer {
             Input,
             "the search needs samples and candidates"
         );
-        ensure!(
-            settings.shrinkage > 0.0 && settings.shrinkage <= 1.0,
-            Input,
-            "shrinkage must be above 0, and at most 1"
-        );
+
         ensure!(
             family.is_ordered() || !matches!(learner, Learner::Bayes(_)),
             Input,
@@ -156,7 +150,10 @@ impl Trainer {
 
     /// Adds the best weak classifier that the search finds, and returns its weighted error.
     /// It rejects nothing until [`Self::reject_below`] is called.
-    pub fn boost(&mut self) -> Result<f32> {
+    ///
+    /// Its votes are multiplied by `shrinkage`: below 1, boosting takes longer and overfits less.
+    pub fn boost(&mut self, shrinkage: f32) -> Result<f32> {
+        ensure!(shrinkage > 0.0 && shrinkage <= 1.0, Input, "shrinkage must be above 0, and at most 1");
         ensure!(
             self.live(Class::Positive) > 0 && self.live(Class::Negative) > 0,
             Input,
@@ -171,7 +168,7 @@ impl Trainer {
             let (Candidate { feature, binning, .. }, cells) = self.best_feature(&weights);
             // About two samples' worth in each cell, counting uneven weights as fewer samples.
             let prior = 4.0 * weights.iter().flatten().map(|&weight| f64::from(weight).powi(2)).sum::<f64>();
-            let votes = self.settings.learner.votes(&cells, prior as f32, self.settings.shrinkage);
+            let votes = self.settings.learner.votes(&cells, prior as f32, shrinkage);
             let restarts = std::mem::take(&mut self.restarting);
             self.cascade.push(Weak {
                 feature,

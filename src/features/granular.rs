@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{Points, Probe};
-use crate::image::{GRANULE_SCALES, Size, ZERO_PLANE};
+use crate::image::{EDGE_PLANE, GRANULE_SCALES, Size, ZERO_PLANE};
 use crate::simd::load;
 
 /// The weights of one sign add up to at most this, so that 255 times it fits 16 signed bits.
@@ -17,7 +17,8 @@ pub struct Granule {
     pub x: u8,
     /// The top edge.
     pub y: u8,
-    /// The side is `1 << scale`: 1, 2, 4 or 8.
+    /// The side is `1 << scale`: 1, 2, 4 or 8. The scales 5, 6 and 7 are edge strengths over sides
+    /// 2, 4 and 8, at even places; the lowest bits of `x` and `y` then give the edges' direction.
     pub scale: u8,
 }
 
@@ -36,11 +37,31 @@ impl Granule {
         granules.filter(move |granule| granule.fits(window))
     }
 
+    /// Every granule of a window, and every square of edge strength.
+    pub(crate) fn with_edges(window: Size) -> impl Iterator<Item = Self> {
+        let even = Self::all(window).filter(|square| square.scale > 0 && (square.x | square.y) % 2 == 0);
+        let directions = |Self { x, y, scale }| {
+            (0..4).map(move |i| Self { x: x + i % 2, y: y + i / 2, scale: scale + ZERO_PLANE as u8 })
+        };
+        Self::all(window).chain(even.flat_map(directions))
+    }
+
+    /// The x, y, width and height of the square.
+    pub(crate) fn square(self) -> [u8; 4] {
+        let (side, place) = (1 << (self.scale % GRANULE_SCALES as u8), if self.is_edge() { !1 } else { !0 });
+        [self.x & place, self.y & place, side, side]
+    }
+
+    fn is_edge(self) -> bool {
+        usize::from(self.scale) >= EDGE_PLANE
+    }
+
     pub(crate) fn fits(self, window: Size) -> bool {
-        let end = |start: u8| usize::from(start) + (1 << self.scale);
-        usize::from(self.scale) < GRANULE_SCALES
-            && end(self.x) <= window.width
-            && end(self.y) <= window.height
+        let ([x, y, side, _], plane) = (self.square().map(usize::from), usize::from(self.scale));
+        plane != ZERO_PLANE
+            && plane < 2 * GRANULE_SCALES
+            && x + side <= window.width
+            && y + side <= window.height
     }
 }
 
@@ -93,6 +114,16 @@ impl Granular {
         !self.counts().contains(&0)
     }
 
+    pub(super) fn reads_edges(&self) -> bool {
+        self.granules().any(|(granule, _)| granule.is_edge())
+    }
+
+    /// The same feature for an object that lies a quarter turn counter-clockwise in a square window.
+    pub(crate) fn turned(&self, side: u8) -> Self {
+        let turn = |Granule { x, y, scale }| Granule { x: y, y: side - x - (1 << scale), scale };
+        Self { sides: self.sides.map(|granules| granules.map(|granule| granule.map(turn))) }
+    }
+
     /// Positive and negative granules.
     pub(crate) fn counts(&self) -> [i32; 2] {
         self.sides.map(|side| side.iter().flatten().count() as i32)
@@ -103,8 +134,7 @@ impl Granular {
     }
 
     pub(super) fn rectangles(&self) -> Vec<([u8; 4], i8)> {
-        let square = |Granule { x, y, scale }| [x, y, 1 << scale, 1 << scale];
-        self.granules().map(|(granule, positive)| (square(granule), if positive { 1 } else { -1 })).collect()
+        self.granules().map(|(granule, positive)| (granule.square(), if positive { 1 } else { -1 })).collect()
     }
 
     /// The total weight of each sign: the multiple of both counts that is nearest to `scale`.

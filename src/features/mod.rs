@@ -33,6 +33,8 @@ pub enum Family {
     Lbp,
     /// The modified census transform.
     Mct,
+    /// Granular features over grey and over edge strength. Only refiners use them.
+    Edges,
 }
 
 impl Family {
@@ -43,13 +45,14 @@ impl Family {
             Self::Haar => PlaneKind::Integral,
             Self::Lbp => PlaneKind::ShortIntegral,
             Self::Mct => PlaneKind::Census,
+            Self::Edges => PlaneKind::Edges,
         }
     }
 
     /// The length of a table.
     pub fn bins(self) -> usize {
         match self {
-            Self::Granular | Self::Haar => ORDERED_BINS,
+            Self::Granular | Self::Haar | Self::Edges => ORDERED_BINS,
             Self::Lbp => 256,
             Self::Mct => 512,
         }
@@ -86,13 +89,15 @@ pub struct Binning {
 }
 
 impl Feature {
-    /// The family it belongs to.
-    pub fn family(&self) -> Family {
+    /// Whether a cascade of this family can hold it.
+    pub fn belongs_to(&self, family: Family) -> bool {
         match self {
-            Self::Granular(_) => Family::Granular,
-            Self::Haar(_) => Family::Haar,
-            Self::Lbp(_) => Family::Lbp,
-            Self::Mct(_) => Family::Mct,
+            Self::Granular(feature) => {
+                family == Family::Edges || (family == Family::Granular && !feature.reads_edges())
+            }
+            Self::Haar(_) => family == Family::Haar,
+            Self::Lbp(_) => family == Family::Lbp,
+            Self::Mct(_) => family == Family::Mct,
         }
     }
 
@@ -210,7 +215,7 @@ impl Probe {
         // SAFETY: `Planes::allocate` leaves room for every lane at every point of the window.
         let [even, odd] = unsafe {
             match family {
-                Family::Granular => granular::read(simd, self, source.bytes, lane),
+                Family::Granular | Family::Edges => granular::read(simd, self, source.bytes, lane),
                 Family::Haar => haar::read(simd, self, source.sums, lane),
                 Family::Lbp => return lbp::read(simd, self, source.words, lane),
                 Family::Mct => return mct::read(simd, self, source.words, lane),

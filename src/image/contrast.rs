@@ -7,7 +7,7 @@ use fearless_simd::prelude::*;
 use super::{Layout, Size};
 
 /// A granular window's gain is this over the deviation of its 2x2 means.
-const GRANULAR_GAIN: f32 = 12288.0;
+pub(super) const GRANULAR_GAIN: f32 = 12288.0;
 /// Fainter windows are not amplified further, or noise would look like structure.
 const GRANULAR_FLOOR: f32 = 5.0;
 /// A Haar window's gain is this over the deviation of all but its outermost pixels, as in OpenCV.
@@ -92,15 +92,19 @@ pub(super) fn of_tile<S: Simd>(
 }
 
 #[inline(always)]
+pub(super) fn accumulate(values: &[u8], sums: &mut [i32], squares: &mut [i32]) {
+    for ((sum, square), &value) in sums.iter_mut().zip(squares).zip(values) {
+        *sum += i32::from(value);
+        *square += i32::from(u16::from(value) * u16::from(value));
+    }
+}
+
+#[inline(always)]
 pub(super) fn of_patches<S: Simd>(simd: S, bytes: &[u8], layout: &Layout, window: Size, gains: &mut [i16]) {
     let (mut sums, mut squares) = (vec![0i32; layout.lanes], vec![0i32; layout.lanes]);
     for y in (0..window.height).step_by(2) {
         for x in (0..window.width).step_by(2) {
-            let cells = &bytes[layout.offset(1, x, y)..];
-            for ((sum, square), &cell) in sums.iter_mut().zip(&mut squares).zip(cells) {
-                *sum += i32::from(cell);
-                *square += i32::from(u16::from(cell) * u16::from(cell));
-            }
+            accumulate(&bytes[layout.offset(1, x, y)..], &mut sums, &mut squares);
         }
     }
     let (count, step) = ((window.area() / 4) as f32, S::i16s::LEN);

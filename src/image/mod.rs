@@ -1,6 +1,7 @@
 //! Pixels: borrowed views, the pyramid, and the planes that features are read from.
 
 mod contrast;
+mod edges;
 mod grey;
 mod integral;
 mod planes;
@@ -12,7 +13,7 @@ pub(crate) use contrast::HAAR_GAIN;
 pub use grey::Preparation;
 pub(crate) use integral::TiltedRows;
 pub use integral::{IntegralImage, IntegralKind};
-pub(crate) use planes::{GRANULE_SCALES, Layout, ZERO_PLANE};
+pub(crate) use planes::{EDGE_PLANE, GRANULE_SCALES, Layout, ZERO_PLANE};
 pub use planes::{PlaneKind, Planes, Size};
 pub use pyramid::{Pyramid, Tile};
 pub use view::{Channels, GreyImage, GreyView, ImageView, MAX_PIXELS};

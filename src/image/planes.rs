@@ -7,7 +7,7 @@
 use fearless_simd::{prelude::*, u8x16};
 use serde::{Deserialize, Serialize};
 
-use super::{GreyView, contrast};
+use super::{GreyView, contrast, edges};
 use crate::InstructionSet;
 use crate::simd::{Aligned, WIDEST, vectorised};
 
@@ -15,6 +15,10 @@ use crate::simd::{Aligned, WIDEST, vectorised};
 pub(crate) const GRANULE_SCALES: usize = 4;
 /// Reading (0, 0) of this granular plane gives zero, so that a kernel need not count granules.
 pub(crate) const ZERO_PLANE: usize = GRANULE_SCALES;
+
+/// This plane and the next two hold edge strengths over squares of side 2, 4 and 8.
+pub(crate) const EDGE_PLANE: usize = ZERO_PLANE + 1;
+const EDGE_PLANES_END: usize = ZERO_PLANE + GRANULE_SCALES;
 
 /// A width and a height in pixels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +48,8 @@ pub enum PlaneKind {
     ShortIntegral,
     /// The modified census code of each 3x3 square.
     Census,
+    /// Granules of the patch at an even contrast, and edge strengths. Not for tiles.
+    Edges,
 }
 
 /// Where lane 0 finds each value. A *slab* holds one value per lane.
@@ -103,6 +109,7 @@ impl Planes {
     /// least the window's.
     pub fn load_tile(&mut self, tile: GreyView, window: Size, kind: PlaneKind, simd: InstructionSet) {
         let (width, height) = (tile.width(), tile.height());
+        assert!(kind != PlaneKind::Edges);
         assert!(width % 2 == 0 && height % 2 == 0 && width >= window.width && height >= window.height);
         // Integral images have one more row and column.
         let pitch = width / 2 + 1;
@@ -141,9 +148,15 @@ impl Planes {
         (self.layout, self.window, self.kind) = (layout, window, kind);
         let overhang = layout.pitch * (window.height / 2 + 1) + window.width + layout.lanes + WIDEST;
         let room = |planes| layout.offset(planes, 0, 0) + overhang;
-        self.bytes.set_len(room(if kind == PlaneKind::Granules { ZERO_PLANE } else { 1 }));
+        self.bytes.set_len(room(match kind {
+            PlaneKind::Granules => ZERO_PLANE,
+            PlaneKind::Edges => EDGE_PLANES_END,
+            _ => 1,
+        }));
         match kind {
-            PlaneKind::Granules => self.bytes[layout.offset(ZERO_PLANE, 0, 0)..][..layout.lanes].fill(0),
+            PlaneKind::Granules | PlaneKind::Edges => {
+                self.bytes[layout.offset(ZERO_PLANE, 0, 0)..][..layout.lanes].fill(0)
+            }
             PlaneKind::Integral => self.sums.set_len(room(2)),
             PlaneKind::ShortIntegral | PlaneKind::Census => self.words.set_len(room(1)),
         }
@@ -157,7 +170,7 @@ impl Planes {
         let (layout, window, gains) = (&self.layout, self.window, &mut self.gains_in_order[..]);
         match self.kind {
             PlaneKind::Granules => {
-                granules(layout, window, &mut self.bytes);
+                granules(layout, window, 1..GRANULE_SCALES, &mut self.bytes);
                 if layout.is_tile() {
                     contrast::of_tile(
                         simd,
@@ -196,6 +209,13 @@ impl Planes {
                     u16::wrapping_add,
                 );
                 gains.fill(1);
+            }
+            PlaneKind::Edges => {
+                edges::even_out(simd, &mut self.bytes, layout, window);
+                granules(layout, window, 1..GRANULE_SCALES, &mut self.bytes);
+                edges::find(simd, &mut self.bytes, layout, window);
+                granules(layout, window, EDGE_PLANE + 1..EDGE_PLANES_END, &mut self.bytes);
+                gains.fill((contrast::GRANULAR_GAIN / edges::EVEN_DEVIATION) as i16);
             }
             PlaneKind::Census => {
                 census(&self.bytes, layout, window, &mut self.words);
@@ -264,10 +284,11 @@ fn transpose<S: Simd>(simd: S, patches: &[&[u8]], window: Size, layout: &Layout,
 
 /// Each plane is the mean of four squares of the one before.
 #[inline(always)]
-fn granules(layout: &Layout, window: Size, bytes: &mut [u8]) {
-    for scale in 1..GRANULE_SCALES {
-        let half = 1 << (scale - 1);
-        let (slabs, len) = layout.slabs_for(2 * half, window);
+fn granules(layout: &Layout, window: Size, planes: std::ops::Range<usize>, bytes: &mut [u8]) {
+    for scale in planes {
+        let half = 1 << (scale % GRANULE_SCALES - 1);
+        // An edge square's other directions lie one place further on.
+        let (slabs, len) = layout.slabs_for(2 * half - usize::from(scale > EDGE_PLANE), window);
         // What a square past the tile's last row would read is of no use: stop short of it.
         let len = len - half.div_ceil(2) * (layout.pitch + usize::from(layout.is_tile())).min(len);
         for (x, y) in slabs {

@@ -150,7 +150,7 @@ fn interpolate<S: Simd>(simd: S, source: GreyView, tile: Tile, out: &mut [u8]) {
 }
 
 #[inline(always)]
-fn blend(a: u8, b: u8, weight: u16) -> u8 {
+pub(super) fn blend(a: u8, b: u8, weight: u16) -> u8 {
     ((u16::from(a) * (ONE - weight) + u16::from(b) * weight + ONE / 2) >> WEIGHT_BITS) as u8
 }
 

@@ -1,6 +1,14 @@
 //! Sampling an image along a turned, scaled or mirrored grid.
 
+use super::pyramid::blend;
 use super::{GreyView, Pyramid};
+use crate::InstructionSet;
+use crate::simd::vectorised;
+
+/// Outputs that are located, fetched and blended together.
+const RUN: usize = 32;
+/// Positions are in 1/65536 pixel.
+const UNIT: f64 = 65536.0;
 
 /// A map from output to image coordinates. Pixel (i, j) covers i..i+1 and j..j+1.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,6 +37,13 @@ impl Affine {
         [0, 1].map(|axis| self.origin[axis] + x * self.across[axis] + y * self.down[axis])
     }
 
+    /// The output point over an image point.
+    pub fn invert(&self, point: [f64; 2]) -> [f64; 2] {
+        let ([x, y], [a, b], [c, d]) =
+            ([0, 1].map(|axis| point[axis] - self.origin[axis]), self.across, self.down);
+        [(x * d - y * c) / (a * d - b * c), (y * a - x * b) / (a * d - b * c)]
+    }
+
     /// Image pixels per output pixel, by area.
     pub fn ratio(&self) -> f64 {
         (self.across[0] * self.down[1] - self.across[1] * self.down[0]).abs().sqrt()
@@ -42,6 +57,8 @@ pub enum Border {
     Repeat,
     /// The image's mirror image, which leaves no streaks for a classifier to learn.
     Reflect,
+    /// One grey, which a cascade rejects at once, beyond a few repeated pixels.
+    Blank,
 }
 
 impl Border {
@@ -49,7 +66,14 @@ impl Border {
         let len = len as i64;
         let inside = match self {
             _ if (0..len).contains(&index) => index,
-            Self::Repeat => index.clamp(0, len - 1),
+            Self::Repeat | Self::Blank => index.clamp(0, len - 1),
+            Self::Reflect if (-len..2 * len).contains(&index) => {
+                if index < 0 {
+                    -1 - index
+                } else {
+                    2 * len - 1 - index
+                }
+            }
             Self::Reflect => index.rem_euclid(2 * len).min((-1 - index).rem_euclid(2 * len)),
         };
         inside as usize
@@ -62,36 +86,85 @@ impl Pyramid<'_> {
         let (source, ratio) = self.octave(map.ratio());
         let shrink = |point: [f64; 2]| point.map(|value| value / ratio);
         let map = Affine { origin: shrink(map.origin), across: shrink(map.across), down: shrink(map.down) };
-        source.warp(map, border, width, out);
+        source.warp(map, border, width, out, self.simd());
     }
 }
 
 impl GreyView<'_> {
     /// [`Pyramid::warp`] with no octaves: it aliases at ratios above 2.
-    pub(crate) fn warp(&self, map: Affine, border: Border, width: usize, out: &mut [u8]) {
-        const UNIT: f64 = (1u64 << 24) as f64;
-        let step = map.across.map(|value| (value * UNIT) as i64);
-        let (pixels, stride) = self.raw();
-        let (inner_width, inner_height) = (self.width() as u64 - 1, self.height() as u64 - 1);
-        for (row, out) in out.chunks_exact_mut(width).enumerate() {
-            let [mut x, mut y] =
-                map.apply([0.5, row as f64 + 0.5]).map(|value| ((value - 0.5) * UNIT) as i64);
-            for out in out {
-                let (left, top) = (x >> 24, y >> 24);
-                let [a, b, c, d] = if (left as u64) < inner_width && (top as u64) < inner_height {
-                    let square = &pixels[top as usize * stride + left as usize..][..stride + 2];
-                    [square[0], square[1], square[stride], square[stride + 1]]
-                } else {
-                    let [left, right] = [left, left + 1].map(|x| border.index(x, self.width()));
-                    let [upper, lower] = [top, top + 1].map(|y| border.index(y, self.height()) * stride);
-                    [pixels[upper + left], pixels[upper + right], pixels[lower + left], pixels[lower + right]]
+    pub(crate) fn warp(
+        &self,
+        map: Affine,
+        border: Border,
+        width: usize,
+        out: &mut [u8],
+        simd: InstructionSet,
+    ) {
+        // No caller steps this far, and the limit keeps a run's positions within 32 bits.
+        let step = map.across.map(|value| (value.clamp(-512.0, 512.0) * UNIT).round() as i32);
+        vectorised!(simd, _ => {
+            for (row, out) in out.chunks_exact_mut(width).enumerate() {
+                for (run, out) in out.chunks_mut(RUN).enumerate() {
+                    let [x, y] = map.apply([(run * RUN) as f64 + 0.5, row as f64 + 0.5]);
+                    let start = [x, y].map(|value| ((value.clamp(-1e9, 1e9) - 0.5) * UNIT) as i64);
+                    self.warp_run(start, step, border, out);
                 }
-                .map(i32::from);
-                let (across, down) = ((x >> 16) as i32 & 255, (y >> 16) as i32 & 255);
-                let (upper, lower) = ((a << 8) + (b - a) * across, (c << 8) + (d - c) * across);
-                *out = (((upper << 8) + (lower - upper) * down + 0x8000) >> 16) as u8;
-                (x, y) = (x + step[0], y + step[1]);
             }
+        });
+    }
+
+    /// Only the fetching is scalar, and inside the image it needs no test.
+    #[inline(always)]
+    fn warp_run(&self, start: [i64; 2], step: [i32; 2], border: Border, out: &mut [u8]) {
+        const BLANK_BEYOND: i64 = 6;
+        let (pixels, stride) = self.raw();
+        let (mut wholes, mut weights) = ([[0i32; RUN]; 2], [[0u16; RUN]; 2]);
+        for axis in 0..2 {
+            for i in 0..RUN {
+                let position = (start[axis] & 0xffff) as i32 + i as i32 * step[axis];
+                (wholes[axis][i], weights[axis][i]) = (position >> 16, (position >> 8) as u16 & 255);
+            }
+        }
+        let corner = |i: usize| {
+            [(start[0] >> 16) + i64::from(wholes[0][i]), (start[1] >> 16) + i64::from(wholes[1][i])]
+        };
+        let (width, height) = (self.width() as i64, self.height() as i64);
+        let is_inside = |[x, y]: [i64; 2]| (0..width - 1).contains(&x) && (0..height - 1).contains(&y);
+        let (mut upper, mut lower) = ([0u16; RUN], [0u16; RUN]);
+        if is_inside(corner(0)) && is_inside(corner(out.len() - 1)) {
+            for i in 0..out.len().min(RUN) {
+                let [x, y] = corner(i);
+                let pair = |at: usize| {
+                    // SAFETY: positions move one way along each axis, so with both ends of the run
+                    // inside, each has a pixel to its right and a row below it.
+                    u16::from_le_bytes(unsafe { pixels.as_ptr().add(at).cast::<[u8; 2]>().read() })
+                };
+                let at = y as usize * stride + x as usize;
+                (upper[i], lower[i]) = (pair(at), pair(at + stride));
+            }
+        } else {
+            for i in 0..out.len().min(RUN) {
+                let [x, y] = corner(i);
+                if border == Border::Blank && x.min(y).min(width - x).min(height - y) < -BLANK_BEYOND {
+                    (upper[i], lower[i]) = (0x8080, 0x8080);
+                    continue;
+                }
+                let (left, right) = (border.index(x, self.width()), border.index(x + 1, self.width()));
+                let pair = |y: i64| {
+                    let row = border.index(y, self.height()) * stride;
+                    u16::from_le_bytes([pixels[row + left], pixels[row + right]])
+                };
+                (upper[i], lower[i]) = (pair(y), pair(y + 1));
+            }
+        }
+        let mut blended = [0; RUN];
+        for i in 0..RUN {
+            let across = |pair: u16| blend(pair as u8, (pair >> 8) as u8, weights[0][i]);
+            blended[i] = blend(across(upper[i]), across(lower[i]), weights[1][i]);
+        }
+        match out.first_chunk_mut() {
+            Some(whole) => *whole = blended,
+            None => out.copy_from_slice(&blended[..out.len()]),
         }
     }
 }
@@ -103,7 +176,13 @@ mod tests {
     fn warped(ratios: [f64; 2], degrees: f64, size: [usize; 2], border: Border) -> Vec<u8> {
         let mut out = vec![0; size[0] * size[1]];
         let map = Affine::about([1.0, 1.0], size, ratios, degrees);
-        GreyView::new(&[10, 20, 30, 40], 2, 2).unwrap().warp(map, border, size[0], &mut out);
+        GreyView::new(&[10, 20, 30, 40], 2, 2).unwrap().warp(
+            map,
+            border,
+            size[0],
+            &mut out,
+            InstructionSet::preferred().unwrap(),
+        );
         out
     }
 

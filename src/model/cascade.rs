@@ -59,7 +59,7 @@ impl Cascade {
         let index = self.weaks.len();
         ensure!(index < MAX_WEAKS, Model, "a cascade may have at most {MAX_WEAKS} weak classifiers");
         ensure!(
-            weak.feature.family() == self.family && weak.feature.fits(self.window),
+            weak.feature.belongs_to(self.family) && weak.feature.fits(self.window),
             Model,
             "feature {index} is outside the window, or of another family"
         );
@@ -93,6 +93,21 @@ impl Cascade {
     /// Its weak classifiers, in order.
     pub fn weaks(&self) -> &[Weak] {
         &self.weaks
+    }
+
+    /// The cascade for objects a quarter turn counter-clockwise, if its features can be turned.
+    pub(crate) fn turned(&self) -> Option<Self> {
+        let turn = |weak: &Weak| match weak.feature {
+            Feature::Granular(feature) => Some(Weak {
+                feature: Feature::Granular(feature.turned(self.window.width as u8)),
+                ..weak.clone()
+            }),
+            _ => None,
+        };
+        let can_turn = self.family == Family::Granular && self.window.width == self.window.height;
+        can_turn.then(|| {
+            Self::new(self.window, self.family, self.weaks.iter().map(turn).collect::<Option<_>>()?).ok()
+        })?
     }
 
     /// Its first `count` weak classifiers alone.

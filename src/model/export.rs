@@ -15,6 +15,9 @@ impl Model {
         };
         let window = cascade.window();
         let features = features(cascade)?;
+        if !self.refiners.is_empty() {
+            return Err(refusal("it has refiners; train it with refiners=0"));
+        }
         if self.framing.preparation != Preparation::Luma {
             return Err(refusal("it prepares each image by gamma or equalisation, and OpenCV would not"));
         }

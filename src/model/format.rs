@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::xml::XmlCascade;
-use super::{Cascade, Classifier, Model, bundled};
+use super::{Cascade, Classifier, Model, Refiner, bundled};
 use crate::error::ensure;
 use crate::{Error, Result};
 
@@ -21,6 +21,7 @@ const MAX_BYTES: u64 = 64 << 20;
 
 const TABLES: &[u8; 4] = b"CASC";
 const OPENCV: &[u8; 4] = b"OXML";
+const REFINER: &[u8; 4] = b"REFI";
 const FRAMING: &[u8; 4] = b"FRAM";
 const SCORING: &[u8; 4] = b"SCOR";
 const CARD: &[u8; 4] = b"CARD";
@@ -62,6 +63,7 @@ impl Model {
             return Err(too_new(&format!("format version {version}")));
         }
         let (mut classifier, mut framing, mut scoring, mut card) = (None, None, None, None);
+        let mut refiners = Vec::new();
         while !rest.is_empty() {
             let (tag, body) =
                 next_section(&mut rest).ok_or_else(|| damaged("a section overruns the file"))?;
@@ -74,6 +76,15 @@ impl Model {
                     classifier =
                         Some(Classifier::OpenCv(XmlCascade::parse(decode::<String>(tag, body)?.as_bytes())?))
                 }
+                REFINER => {
+                    let (window, family, weaks, object_width, regressor, carry) = decode(tag, body)?;
+                    refiners.push(Refiner {
+                        object_width,
+                        cascade: Cascade::new(window, family, weaks)?,
+                        regressor,
+                        carry,
+                    });
+                }
                 FRAMING => framing = Some(decode(tag, body)?),
                 SCORING => scoring = Some(decode(tag, body)?),
                 CARD => card = Some(decode(tag, body)?),
@@ -85,7 +96,7 @@ impl Model {
         else {
             return Err(damaged("a section is missing"));
         };
-        let model = Self { classifier, framing, scoring, card };
+        let model = Self { classifier, framing, refiners, scoring, card };
         model.validate()?;
         Ok(model)
     }
@@ -98,6 +109,13 @@ impl Model {
                 append(&mut bytes, TABLES, &(cascade.window(), cascade.family(), cascade.weaks()));
             }
             Classifier::OpenCv(cascade) => append(&mut bytes, OPENCV, &cascade.to_xml()),
+        }
+        for Refiner { object_width, cascade, regressor, carry } in &self.refiners {
+            append(
+                &mut bytes,
+                REFINER,
+                &(cascade.window(), cascade.family(), cascade.weaks(), object_width, regressor, carry),
+            );
         }
         append(&mut bytes, FRAMING, &self.framing);
         append(&mut bytes, SCORING, &self.scoring);

@@ -4,6 +4,7 @@ mod bundled;
 mod cascade;
 mod export;
 mod format;
+mod refiner;
 pub mod xml;
 
 use serde::{Deserialize, Serialize};
@@ -11,10 +12,13 @@ use serde::{Deserialize, Serialize};
 pub use bundled::bundled_names;
 pub use cascade::{Cascade, MAX_THRESHOLD, VOTE_UNIT, Weak};
 pub use format::write_atomically;
+pub use refiner::{ESTIMATES, LANDMARKS, Refiner, Regressor};
 
 use crate::Result;
 use crate::error::ensure;
+use crate::features::Family;
 use crate::image::{Preparation, Size};
+use refiner::MAX_REFINERS;
 
 /// All that a [`Detector`](crate::Detector) needs, and all that a model file holds.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +27,8 @@ pub struct Model {
     pub classifier: Classifier,
     /// How windows are laid over an image.
     pub framing: Framing,
+    /// Further looks at what the classifier accepts, in order.
+    pub refiners: Vec<Refiner>,
     /// How a group of accepted windows is scored.
     pub scoring: Scoring,
     /// How the model was trained, as JSON; empty if that is not known.
@@ -116,6 +122,7 @@ impl From<xml::XmlCascade> for Model {
         Self {
             classifier: Classifier::OpenCv(cascade),
             framing: Framing { object, min_size: object[0], scale_step: 1.1, preparation: Preparation::Luma },
+            refiners: Vec::new(),
             scoring: Scoring { centre: 1.8, spread: 1.0, threshold: 0.5 },
             card: String::new(),
         }
@@ -123,6 +130,29 @@ impl From<xml::XmlCascade> for Model {
 }
 
 impl Model {
+    /// Whether its detections have landmarks.
+    pub fn has_landmarks(&self) -> bool {
+        self.refiners.last().is_some_and(|refiner| refiner.regressor.has_landmarks)
+    }
+
+    /// The cascade that has the last word, which is the one that training adds to.
+    pub fn last_cascade(&self) -> Result<&Cascade> {
+        match (self.refiners.last(), &self.classifier) {
+            (Some(Refiner { cascade, .. }), _) | (None, Classifier::Tables(cascade)) => Ok(cascade),
+            _ => Err(crate::Error::Model(
+                "this needs a model trained by boostcascade, not an OpenCV file".into(),
+            )),
+        }
+    }
+
+    /// Replaces [`Self::last_cascade`].
+    pub fn set_last_cascade(&mut self, cascade: Cascade) {
+        match self.refiners.last_mut() {
+            Some(refiner) => refiner.cascade = cascade,
+            None => self.classifier = Classifier::Tables(cascade),
+        }
+    }
+
     pub(crate) fn validate(&self) -> Result<()> {
         let Scoring { centre, spread, threshold } = self.scoring;
         ensure!(
@@ -131,6 +161,15 @@ impl Model {
             "the scoring is unusable: {:?}",
             self.scoring
         );
+        let scans_edges =
+            matches!(&self.classifier, Classifier::Tables(cascade) if cascade.family() == Family::Edges);
+        ensure!(!scans_edges, Model, "edge features are for refiners, and cannot be scanned");
+        ensure!(
+            self.refiners.len() <= MAX_REFINERS,
+            Model,
+            "a model may have at most {MAX_REFINERS} refiners"
+        );
+        self.refiners.iter().try_for_each(Refiner::validate)?;
         self.framing.validate(self.classifier.window())
     }
 }

@@ -7,8 +7,13 @@ use crate::{Error, Result};
 
 type Names<T> = &'static [(&'static str, T)];
 
-pub(super) const FAMILIES: Names<Family> =
-    &[("granular", Family::Granular), ("haar", Family::Haar), ("lbp", Family::Lbp), ("mct", Family::Mct)];
+pub(super) const FAMILIES: Names<Family> = &[
+    ("granular", Family::Granular),
+    ("haar", Family::Haar),
+    ("lbp", Family::Lbp),
+    ("mct", Family::Mct),
+    ("edges", Family::Edges),
+];
 pub(super) const PREPARATIONS: Names<Preparation> =
     &[("none", Preparation::Luma), ("gamma", Preparation::Gamma), ("equalise", Preparation::Equalise)];
 pub(super) const CLASSES: Names<Class> = &[("positive", Class::Positive), ("negative", Class::Negative)];

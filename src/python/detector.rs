@@ -9,9 +9,10 @@ use pyo3::types::PyBytes;
 use super::arrays::{Boxes, boxes, grey_view, image_view, patch_array};
 use super::choices::{FAMILIES, PREPARATIONS, name_of, named};
 use crate::boost::{MiningJob, mine};
+use crate::features::Family;
 use crate::image::{GreyImage, Size};
-use crate::model::{Cascade, Classifier, Framing, Scoring};
-use crate::{DetectOptions, Detector, Error, InstructionSet, Result, Threads};
+use crate::model::{Cascade, Classifier, ESTIMATES, Framing, LANDMARKS, Refiner, Regressor, Scoring};
+use crate::{DetectOptions, Detector, InstructionSet, Result, Threads};
 
 type Rectangles = Vec<(u8, u8, u8, u8, i8)>;
 
@@ -20,10 +21,12 @@ pub(super) struct Model(pub Detector);
 
 impl Model {
     pub fn cascade(&self) -> Result<&Cascade> {
-        match &self.0.model().classifier {
-            Classifier::Tables(cascade) => Ok(cascade),
-            _ => Err(Error::Model("this needs a model trained by boostcascade".into())),
-        }
+        self.0.model().last_cascade()
+    }
+
+    /// The size of the patches that the last cascade judges.
+    pub fn patch_size(&self) -> Size {
+        self.cascade().map_or(self.0.scanner.window, Cascade::window)
     }
 
     pub fn changed(&self, change: impl FnOnce(&mut crate::model::Model)) -> PyResult<Self> {
@@ -69,6 +72,7 @@ impl Model {
         Ok(Self(Detector::new(crate::model::Model {
             classifier,
             framing,
+            refiners: Vec::new(),
             scoring: Scoring::default(),
             card: String::new(),
         })?))
@@ -89,18 +93,56 @@ impl Model {
 
     fn truncated(&self, count: usize) -> PyResult<Self> {
         let cascade = self.cascade()?.truncated(count);
-        self.changed(|model| model.classifier = Classifier::Tables(cascade))
+        self.changed(|model| model.set_last_cascade(cascade))
     }
 
     fn with_last_threshold(&self, threshold: i16) -> PyResult<Self> {
         let mut cascade = self.cascade()?.clone();
         cascade.set_last_threshold(threshold);
-        self.changed(|model| model.classifier = Classifier::Tables(cascade))
+        self.changed(|model| model.set_last_cascade(cascade))
+    }
+
+    fn with_refiner(&self, window: (usize, usize), object_width: f32, carry: f32) -> PyResult<Self> {
+        let cascade = Cascade::new(Size { width: window.0, height: window.1 }, Family::Edges, Vec::new())?;
+        self.changed(|model| {
+            model.refiners.push(Refiner { object_width, cascade, regressor: Regressor::default(), carry })
+        })
+    }
+
+    fn with_regressor(
+        &self,
+        weights: Vec<[i8; ESTIMATES]>,
+        scales: [f32; ESTIMATES],
+        biases: [f32; ESTIMATES],
+        has_landmarks: bool,
+    ) -> PyResult<Self> {
+        let regressor = Regressor { weights, scales, biases, has_landmarks };
+        self.changed(|model| {
+            model.refiners.iter_mut().last().into_iter().for_each(|last| last.regressor = regressor.clone())
+        })
+    }
+
+    fn with_carry(&self, index: usize, carry: f32) -> PyResult<Self> {
+        self.changed(|model| model.refiners[index].carry = carry)
+    }
+
+    fn up_to_refiner(&self, count: usize) -> PyResult<Self> {
+        self.changed(|model| model.refiners.truncate(count))
+    }
+
+    #[getter]
+    fn refiners(&self) -> usize {
+        self.0.model().refiners.len()
+    }
+
+    #[getter]
+    fn has_landmarks(&self) -> bool {
+        self.0.model().has_landmarks()
     }
 
     #[getter]
     fn window(&self) -> (usize, usize) {
-        (self.0.scanner.window.width, self.0.scanner.window.height)
+        (self.patch_size().width, self.patch_size().height)
     }
 
     #[getter]
@@ -141,8 +183,8 @@ impl Model {
     #[getter]
     fn weak_count(&self) -> usize {
         match &self.0.model().classifier {
-            Classifier::Tables(cascade) => cascade.weaks().len(),
             Classifier::OpenCv(cascade) => cascade.weak_count(),
+            _ => self.cascade().map_or(0, |cascade| cascade.weaks().len()),
         }
     }
 
@@ -179,10 +221,14 @@ impl Model {
         };
         let view = image_view(&image, bgr)?;
         let found = image.py().detach(|| self.0.detect(view, &options))?;
-        let rows = found
-            .iter()
-            .flat_map(|found| found.xywh.into_iter().chain([found.score, found.angle, found.strength]));
-        PyArray1::from_iter(image.py(), rows).reshape([found.len(), 7])
+        let rows = found.iter().flat_map(|found| {
+            found
+                .xywh
+                .into_iter()
+                .chain([found.score, found.angle, found.strength])
+                .chain(found.landmarks.unwrap_or_default().into_iter().flatten())
+        });
+        PyArray1::from_iter(image.py(), rows).reshape([found.len(), 7 + 2 * LANDMARKS])
     }
 
     fn prepare<'py>(&self, image: PyReadonlyArrayDyn<'py, u8>) -> PyResult<Bound<'py, PyArray2<u8>>> {
@@ -216,6 +262,6 @@ impl Model {
             seed,
         };
         let mined = grey.py().detach(|| mine(&self.0, job))?;
-        Ok((patch_array(grey.py(), mined.patches, self.0.scanner.window)?, mined.accepted, mined.windows))
+        Ok((patch_array(grey.py(), mined.patches, self.patch_size())?, mined.accepted, mined.windows))
     }
 }

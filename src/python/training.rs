@@ -1,6 +1,6 @@
 //! The steps of training, as Python sees them.
 
-use numpy::{PyArray1, PyArray3, PyReadonlyArray3, PyReadonlyArrayDyn};
+use numpy::{PyArray1, PyArray3, PyArrayMethods, PyReadonlyArray3, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
@@ -8,9 +8,10 @@ use super::arrays::{Boxes, boxes, flattened, grey_view, patch_array};
 use super::choices::{CLASSES, named};
 use super::detector::Model;
 use crate::Threads;
-use crate::boost::{self, Effort, Jitter, Learner, Ranked, Settings};
+use crate::boost::{self, Effort, Jitter, Learner, Poses, Ranked, Settings};
 use crate::image::Size;
-use crate::model::Classifier;
+use crate::model::{ESTIMATES, Regressor};
+use crate::scan::Landmarks;
 
 #[pyclass(module = "boostcascade._native")]
 pub(super) struct Objects {
@@ -23,13 +24,33 @@ pub(super) struct Objects {
 impl Objects {
     #[new]
     fn new(model: &Model, degrees: f64, stretch: f64, mirror: bool, wear: f64) -> PyResult<Self> {
-        let window = model.0.scanner.window;
-        let pool = boost::Objects::new(window, model.0.model().framing)?;
-        Ok(Self { pool, window, jitter: Jitter { degrees, stretch, mirror, wear } })
+        let pool = boost::Objects::new(model.0.clone());
+        Ok(Self { pool, window: model.patch_size(), jitter: Jitter { degrees, stretch, mirror, wear } })
     }
 
-    fn add(&mut self, grey: PyReadonlyArrayDyn<u8>, objects: Boxes) -> PyResult<()> {
-        Ok(self.pool.add(grey_view(&grey)?, &boxes(&objects)?)?)
+    #[pyo3(signature = (grey, objects, landmarks=Vec::new()))]
+    fn add(
+        &mut self,
+        grey: PyReadonlyArrayDyn<u8>,
+        objects: Boxes,
+        landmarks: Vec<Landmarks>,
+    ) -> PyResult<()> {
+        Ok(self.pool.add(grey_view(&grey)?, &boxes(&objects)?, &landmarks)?)
+    }
+
+    fn poses<'py>(
+        &self,
+        py: Python<'py>,
+        count: usize,
+        seed: u64,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyTuple>> {
+        let Poses { descriptors, estimates } =
+            py.detach(|| self.pool.poses(count, self.jitter, seed, Threads::new(threads)))?;
+        let descriptors =
+            PyArray1::from_vec(py, descriptors).reshape([count, Regressor::descriptor_len(self.window)])?;
+        (descriptors, PyArray1::from_vec(py, estimates.concat()).reshape([count, ESTIMATES])?)
+            .into_pyobject(py)
     }
 
     fn __len__(&self) -> usize {
@@ -60,7 +81,6 @@ struct Options {
     open_list: usize,
     search_steps: usize,
     granule_cost: f32,
-    shrinkage: f32,
     outliers: f64,
 }
 
@@ -74,7 +94,7 @@ pub(super) struct Trainer {
 impl Trainer {
     #[new]
     fn new(start: Py<Model>, options: Options, seed: u64, threads: usize) -> PyResult<Self> {
-        let Options { segments, candidates, granule_cost, shrinkage, outliers, .. } = options;
+        let Options { segments, candidates, granule_cost, outliers, .. } = options;
         let learners = [
             ("table", Learner::Table),
             ("bayes", Learner::Bayes(segments)),
@@ -91,7 +111,6 @@ impl Trainer {
         let settings = Settings {
             learner: named(&learners, &options.learner)?,
             effort,
-            shrinkage,
             outliers,
             seed,
             threads: Threads::new(threads),
@@ -100,7 +119,7 @@ impl Trainer {
     }
 
     fn model(&self) -> PyResult<Model> {
-        self.start.get().changed(|model| model.classifier = Classifier::Tables(self.steps.cascade().clone()))
+        self.start.get().changed(|model| model.set_last_cascade(self.steps.cascade().clone()))
     }
 
     fn __len__(&self) -> usize {
@@ -131,8 +150,8 @@ impl Trainer {
         self.steps.start_stage();
     }
 
-    fn boost(&mut self, py: Python) -> PyResult<f32> {
-        Ok(py.detach(|| self.steps.boost())?)
+    fn boost(&mut self, py: Python, shrinkage: f32) -> PyResult<f32> {
+        Ok(py.detach(|| self.steps.boost(shrinkage))?)
     }
 
     fn detection_rate(&self) -> f64 {

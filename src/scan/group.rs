@@ -47,6 +47,8 @@ pub(crate) struct Hit {
     pub angle: f32,
     /// A window's margin, or a group's strength.
     pub strength: f32,
+    /// The caller's number for it; a group has that of its strongest window.
+    pub source: usize,
 }
 
 /// Boxes by the cells that they cover, so that grouping is linear in the number of windows.
@@ -56,6 +58,11 @@ struct Grid {
 }
 
 impl Grid {
+    fn suiting(hits: &[Hit]) -> Self {
+        let smallest = hits.iter().map(|hit| hit.bounds.area().sqrt()).fold(f32::INFINITY, f32::min);
+        Self { cell: 4.0 * smallest.max(1.0), cells: HashMap::new() }
+    }
+
     fn covered(&self, bounds: &Bounds) -> impl Iterator<Item = [i32; 2]> + use<> {
         let index = |axis: usize, side: f32| {
             ((bounds.centre[axis] + side * bounds.size[axis]) / self.cell).floor() as i32
@@ -82,18 +89,37 @@ struct Group {
     sums: [f32; 4],
 }
 
-/// One box per object, strongest first. It is the weighted mean of its windows; its strength is the
-/// root of their total weight, so many weak windows can match one strong one.
-pub(crate) fn group(mut windows: Vec<Hit>) -> Vec<Hit> {
-    let strongest_first = |hits: &mut [Hit]| hits.sort_by(|a, b| b.strength.total_cmp(&a.strength));
-    let cell = 4.0 * windows.iter().map(|hit| hit.bounds.area().sqrt()).fold(f32::INFINITY, f32::min);
+fn strongest_first(hits: &mut [Hit]) {
+    hits.sort_by(|a, b| b.strength.total_cmp(&a.strength));
+}
+
+/// One box per object, strongest first.
+pub(crate) fn group(windows: Vec<Hit>) -> Vec<Hit> {
+    let mut merged = merge(windows, JOINING_OVERLAP);
+    strongest_first(&mut merged);
+    let (mut kept, mut grid) = (Vec::<Hit>::new(), Grid::suiting(&merged));
+    for hit in merged {
+        let nested = |index: usize| {
+            let other = &kept[index].bounds;
+            other.shared_area(&hit.bounds) >= NESTED_SHARE * other.area().min(hit.bounds.area())
+        };
+        if grid.first(&hit.bounds, nested).is_none() {
+            grid.insert(&hit.bounds, kept.len());
+            kept.push(hit);
+        }
+    }
+    kept
+}
+
+/// Joins each window to the strongest one that it overlaps enough. A group's box is the weighted
+/// mean; its strength is the root of the total weight, so many weak windows can match a strong one.
+pub(crate) fn merge(mut windows: Vec<Hit>, overlap: f32) -> Vec<Hit> {
     strongest_first(&mut windows);
-    let (mut groups, mut grid) = (Vec::<Group>::new(), Grid { cell, cells: HashMap::new() });
+    let (mut groups, mut grid) = (Vec::<Group>::new(), Grid::suiting(&windows));
     for hit in windows {
         // At such an overlap, the leader covers the window's middle.
         let middle = Bounds { size: [0.0; 2], ..hit.bounds };
-        let joined =
-            grid.first(&middle, |index| groups[index].leader.bounds.overlap(&hit.bounds) >= JOINING_OVERLAP);
+        let joined = grid.first(&middle, |index| groups[index].leader.bounds.overlap(&hit.bounds) >= overlap);
         let index = joined.unwrap_or_else(|| {
             grid.insert(&hit.bounds, groups.len());
             groups.push(Group { leader: hit, weight: 0.0, sums: [0.0; 4] });
@@ -108,23 +134,9 @@ pub(crate) fn group(mut windows: Vec<Hit>) -> Vec<Hit> {
     let merge = |group: &Group| {
         let [x, y, width, height] = group.sums.map(|sum| sum / group.weight);
         let bounds = Bounds { centre: [x, y], size: [width, height] };
-        Hit { bounds, angle: group.leader.angle, strength: group.weight.sqrt() }
+        Hit { bounds, strength: group.weight.sqrt(), ..group.leader }
     };
-    let mut merged: Vec<_> = groups.iter().map(merge).collect();
-    strongest_first(&mut merged);
-    let mut kept: Vec<Hit> = Vec::new();
-    grid.cells.clear();
-    for hit in merged {
-        let nested = |index: usize| {
-            let other = &kept[index].bounds;
-            other.shared_area(&hit.bounds) >= NESTED_SHARE * other.area().min(hit.bounds.area())
-        };
-        if grid.first(&hit.bounds, nested).is_none() {
-            grid.insert(&hit.bounds, kept.len());
-            kept.push(hit);
-        }
-    }
-    kept
+    groups.iter().map(merge).collect()
 }
 
 #[cfg(test)]
@@ -132,7 +144,7 @@ mod tests {
     use super::*;
 
     fn hit(x: f32, side: f32, margin: f32) -> Hit {
-        Hit { bounds: Bounds { centre: [x, 50.0], size: [side; 2] }, angle: 0.0, strength: margin }
+        Hit { bounds: Bounds { centre: [x, 50.0], size: [side; 2] }, angle: 0.0, strength: margin, source: 0 }
     }
 
     #[test]

@@ -91,6 +91,7 @@ impl Program {
             Family::Granular => {
                 vectorised!(simd, simd => self.run_as(simd, Family::Granular, planes, survivors))
             }
+            Family::Edges => vectorised!(simd, simd => self.run_as(simd, Family::Edges, planes, survivors)),
             family => vectorised!(simd, simd => self.run_as(simd, family, planes, survivors)),
         }
     }

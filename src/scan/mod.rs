@@ -4,9 +4,14 @@ mod group;
 mod lanes;
 #[cfg(test)]
 mod reference;
+mod refine;
 mod tiles;
+mod turning;
 
-pub(crate) use group::{Bounds, Hit, group};
+pub(crate) use group::{Bounds, Hit, group, merge};
 pub use lanes::{Program, Survivors};
+pub use refine::Landmarks;
+pub(crate) use refine::{BATCH, CANDIDATES_PER_BATCH, Candidate, Look};
 pub(crate) use tiles::{Scanner, Window};
+pub(crate) use turning::canvases;
 pub mod opencv;

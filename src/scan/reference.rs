@@ -30,7 +30,7 @@ fn gain(window: GreyView, family: Family) -> Option<i32> {
             places.map(|(x, y)| granule(window, Granule { x, y, scale: 1 })).collect()
         }
         Family::Haar => pixels(window, [1, 1, width - 2, height - 2]).collect(),
-        Family::Lbp | Family::Mct => return Some(1),
+        Family::Lbp | Family::Mct | Family::Edges => return Some(1),
     };
     let (count, sum) = (values.len() as f32, values.iter().sum::<i32>() as f32);
     let spread = values.iter().map(|value| value * value).sum::<i32>() as f32 * count - sum * sum;
@@ -113,7 +113,7 @@ fn check_scan(family: Family, window: Size, staged: bool, image: Size, first: f6
                 expected.extend(margin(whole.view().crop(x, y, window.width, window.height), cascade).map(
                     |margin| {
                         let corner = [level.x + x as i32, level.y + y as i32];
-                        Window { ratio: level.ratio, corner, margin: f32::from(margin) / VOTE_UNIT }
+                        Window { ratio: level.ratio, corner, margin: f32::from(margin) / VOTE_UNIT, turns: 0 }
                     },
                 ));
             }
@@ -121,7 +121,7 @@ fn check_scan(family: Family, window: Size, staged: bool, image: Size, first: f6
     }
     for (simd, threads) in InstructionSet::available().into_iter().zip([3, 1, 2, 1]) {
         let mut found = scanner
-            .scan(&Pyramid::new(pixels.view(), &mut halves, simd), &levels, Threads::new(threads))
+            .scan(&Pyramid::new(pixels.view(), &mut halves, simd), &levels, &[0], Threads::new(threads))
             .unwrap();
         found.sort_by_key(|window| (window.ratio.to_bits(), window.corner[1], window.corner[0]));
         assert!(found == expected, "{}: {} windows, not {}", simd.name(), found.len(), expected.len());

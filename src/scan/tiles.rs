@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::{Program, Survivors, opencv};
 use crate::error::ensure;
 use crate::image::{GreyImage, MAX_PIXELS, Planes, Pyramid, Size, Tile};
-use crate::model::{Classifier, Framing, VOTE_UNIT};
+use crate::model::{Cascade, Classifier, Framing, VOTE_UNIT};
 use crate::{Result, Threads};
 
 /// The windows of a tile start within this many pixels across, and in all.
@@ -29,6 +29,8 @@ pub(crate) struct Window {
     pub corner: [i32; 2],
     /// By how much it passed the last threshold.
     pub margin: f32,
+    /// The quarter turns, counter-clockwise, of the cascade that accepted it.
+    pub turns: u8,
 }
 
 impl Window {
@@ -41,7 +43,8 @@ impl Window {
 
 #[derive(Clone, Debug)]
 enum Engine {
-    Tables(Program),
+    /// Upright and, where the features allow it, after each further quarter turn.
+    Tables(Vec<Program>),
     OpenCv(Arc<opencv::Program>),
 }
 
@@ -67,10 +70,18 @@ pub(crate) struct Scanner {
 impl Scanner {
     pub fn new(classifier: &Classifier, framing: Framing) -> Self {
         let engine = match classifier {
-            Classifier::Tables(cascade) => Engine::Tables(Program::new(cascade)),
+            Classifier::Tables(cascade) => {
+                let turned = std::iter::successors(Some(cascade.clone()), Cascade::turned).take(4);
+                Engine::Tables(turned.map(|cascade| Program::new(&cascade)).collect())
+            }
             Classifier::OpenCv(cascade) => Engine::OpenCv(Arc::new(opencv::Program::new(cascade))),
         };
         Self { engine, window: classifier.window(), framing }
+    }
+
+    /// Whether one set of planes serves all four quarter turns.
+    pub fn can_turn(&self) -> bool {
+        matches!(&self.engine, Engine::Tables(programs) if programs.len() == 4)
     }
 
     /// Each level from ratio `first` up to `last` that holds a window, with its border.
@@ -105,7 +116,13 @@ impl Scanner {
     }
 
     /// The accepted windows of the levels, in an order that depends on nothing else.
-    pub fn scan(&self, pyramid: &Pyramid, levels: &[Tile], threads: Threads) -> Result<Vec<Window>> {
+    pub fn scan(
+        &self,
+        pyramid: &Pyramid,
+        levels: &[Tile],
+        turns: &[u8],
+        threads: Threads,
+    ) -> Result<Vec<Window>> {
         let pixels: usize = levels.iter().map(|level| level.width * level.height).sum();
         let threads = if pixels < PARALLEL_PIXELS { Threads::ONE } else { threads };
         let total = AtomicUsize::new(0);
@@ -113,7 +130,8 @@ impl Scanner {
             if total.load(Ordering::Relaxed) > MAX_WINDOWS {
                 return Vec::new();
             }
-            let windows = WORKSPACE.with_borrow_mut(|workspace| self.scan_tile(pyramid, tile, workspace));
+            let windows =
+                WORKSPACE.with_borrow_mut(|workspace| self.scan_tile(pyramid, tile, turns, workspace));
             total.fetch_add(windows.len(), Ordering::Relaxed);
             windows
         });
@@ -149,12 +167,19 @@ impl Scanner {
         })
     }
 
-    fn scan_tile(&self, pyramid: &Pyramid, tile: Tile, workspace: &mut Workspace) -> Vec<Window> {
+    fn scan_tile(
+        &self,
+        pyramid: &Pyramid,
+        tile: Tile,
+        turns: &[u8],
+        workspace: &mut Workspace,
+    ) -> Vec<Window> {
         let Workspace { pixels, planes, survivors } = workspace;
         let window = |x: usize, y: usize, margin| Window {
             ratio: tile.ratio,
             corner: [tile.x + x as i32, tile.y + y as i32],
             margin,
+            turns: 0,
         };
         pyramid.resample(tile, pixels);
         match &self.engine {
@@ -166,16 +191,17 @@ impl Scanner {
                 program.scan_band(pixels.view(), 2, pyramid.simd(), &mut accept);
                 found
             }
-            Engine::Tables(program) => {
-                planes.load_tile(pixels.view(), self.window, program.family().planes(), pyramid.simd());
-                program.run(planes, survivors, pyramid.simd());
-                let pitch = planes.layout.pitch;
-                let accepted = survivors.iter();
-                accepted
-                    .map(|(lane, margin)| {
-                        window(lane % pitch * 2, lane / pitch * 2, f32::from(margin) / VOTE_UNIT)
-                    })
-                    .collect()
+            Engine::Tables(programs) => {
+                planes.load_tile(pixels.view(), self.window, programs[0].family().planes(), pyramid.simd());
+                let (mut found, pitch) = (Vec::new(), planes.layout.pitch);
+                for &turns in turns {
+                    programs[usize::from(turns)].run(planes, survivors, pyramid.simd());
+                    found.extend(survivors.iter().map(|(lane, margin)| Window {
+                        turns,
+                        ..window(lane % pitch * 2, lane / pitch * 2, f32::from(margin) / VOTE_UNIT)
+                    }));
+                }
+                found
             }
         }
     }

@@ -30,6 +30,8 @@ class Photo:
     """Photos of one group are held out together."""
     drawn: NDArray[np.float64] | None = None
     """Rows of `x, y, w, h, ignored` as annotated, before any box was clipped or skipped."""
+    landmarks: NDArray[np.float32] | None = None
+    """`(n, 5, 2)`: for each object the eyes, the nose and the mouth's corners, each pair from the left."""
 
     @classmethod
     def from_array(
@@ -76,7 +78,7 @@ class Photo:
     def as_background(self) -> Photo:
         """The same image with its objects ignored, so that only what is around them is used."""
         ignore = np.concatenate([self.boxes, self.ignore])
-        return replace(self, boxes=self.boxes[:0], ignore=ignore, is_crop=False, drawn=None)
+        return replace(self, boxes=self.boxes[:0], ignore=ignore, is_crop=False, drawn=None, landmarks=None)
 
 
 def box_array(boxes: ArrayLike) -> NDArray[np.float64]:

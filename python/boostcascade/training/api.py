@@ -24,6 +24,9 @@ from boostcascade.training.run import Run
 from boostcascade.training.state import State
 from boostcascade.training.summary import finished_model, summarise
 
+# The share of a candidate's earlier strength that a refiner adds to its own.
+_CARRY = 0.3
+
 
 def train(
     data: DataInput,
@@ -67,8 +70,7 @@ def train(
     blank = _untrained(resolved)
     facts = {"version": _native.__version__, "method": method, "seed": int(seed), "options": asdict(resolved)}
     fingerprint = dataset.fingerprint()
-    no_patches = np.empty((0, *blank.window[::-1]), np.uint8)
-    state = State(blank, no_patches, no_patches)
+    state = State.at_start(blank)
     if files:
         identity = {
             "data": fingerprint,
@@ -77,10 +79,11 @@ def train(
             **asdict(resolved),
         }
         state = files.start(identity) or state
+    phases = [resolved, *(resolved.for_refiner(number + 1) for number in range(resolved.refiners))]
     workers = threads or os.cpu_count() or 1
     bar = tqdm(
-        total=resolved.rounds,
-        initial=state.model.weak_count,
+        total=sum(phase.rounds for phase in phases),
+        initial=sum(phase.rounds for phase in phases[: state.model.refiners]) + state.model.weak_count,
         desc="training",
         unit=" rounds",
         bar_format="{desc}: {bar} {n} of at most {total} rounds, {elapsed} gone, at most {remaining} left",
@@ -90,22 +93,35 @@ def train(
     )
     with ThreadPoolExecutor(workers) as executor, bar:
         pixels = Pixels(blank, executor, workers)
-        run = Run(dataset, state, resolved, seed, threads or 0, pixels, deadline, lambda _: bar.update())
-        facts["data"] = {**run.counts, "fingerprint": fingerprint}
-        try:
-            while (reason := run.step()) is None:
-                if files and files.is_due():
-                    files.keep(run, facts)
-        except KeyboardInterrupt:
-            if files:
-                files.keep(run, facts)
-            raise
+        while True:
+            phase = phases[state.model.refiners]
+            run = Run(dataset, state, phase, seed, threads or 0, pixels, deadline, lambda _: bar.update())
+            facts["data"] = {**run.counts, "fingerprint": fingerprint}
+            reason = _complete(run, files, facts)
+            if run.is_last or reason == "time":
+                break
+            width = resolved.refiner_window()[0] - 2 * resolved.refiner_context
+            state = State.at_start(run.closed_model().with_refiner(resolved.refiner_window(), width, _CARRY))
+            del run  # Its working set is as large as the next one.
         detector = Detector(finished_model(run.result(), reason, facts))
     if files:
         files.finish(detector, run.state if reason == "time" else None)
     if verbose:
         print(summarise(detector.card), _speed(detector, run), sep="\n", file=sys.stderr)
     return detector
+
+
+def _complete(run: Run, files: Output | None, facts: dict[str, Any]) -> str:
+    """Step a run to its end, saving it now and then and when interrupted. Returns why it ended."""
+    try:
+        while (reason := run.step()) is None:
+            if files and files.is_due():
+                files.keep(run, facts)
+    except KeyboardInterrupt:
+        if files:
+            files.keep(run, facts)
+        raise
+    return reason
 
 
 def _check_arguments(seed: int, time_limit: float | None, threads: int | None, resumes_nothing: bool) -> None:

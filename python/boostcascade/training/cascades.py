@@ -12,6 +12,8 @@ from boostcascade import _native
 from boostcascade.training.options import Options
 from boostcascade.training.state import State
 
+_FEW = 1e-3
+
 
 def detection_rates(rounds: int, final_rate: float, shape: float) -> list[float]:
     """The share of objects that must remain after each round. A negative shape loses them early."""
@@ -48,7 +50,8 @@ class Grower:
         at_start, survival = trainer.live("negative"), state.survival
         # Samples wear out even when none is rejected: the cascade learns them by heart.
         for _ in range(min(max(8, len(trainer) // 7), options.rounds - len(trainer))):
-            trainer.boost()
+            # While windows are many, each classifier must earn its time; later it must generalise.
+            trainer.boost(1.0 if self.is_rejecting(state) and state.survival > _FEW else options.shrinkage)
             if self.is_rejecting(state):
                 trainer.reject_below(trainer.threshold_for(rates[len(trainer) - 1], self.slack))
             passing = trainer.live("negative") / at_start
@@ -62,7 +65,7 @@ class Grower:
         rate = trainer.detection_rate() * (1 - (options.miss_rate if state.stages else 0))
         trainer.start_stage()
         for _ in range(min(options.stage_size, options.rounds - len(trainer))):
-            trainer.boost()
+            trainer.boost(options.shrinkage)
             # A stage asks for half of its votes, or for fewer where that would miss too much.
             threshold = min(0, trainer.threshold_for(rate, self.slack))
             passing = trainer.false_positive_rate(threshold)

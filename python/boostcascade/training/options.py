@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -78,9 +78,25 @@ class Options:
     miss_rate: float = _between(0, 0.5, 0.003)
     stage_size: int = _between(1, 20_000, 200)
 
+    refiners: int = _between(0, 4, 0)
+    refiner_width: int = _between(8, 64, 24)
+    refiner_context: int = _between(0, 16, 4)
+    refiner_rounds: int = _between(1, 20_000, 1000)
+    refiner_detection_rate: float = _between(0.01, 1, 0.97)
+
     holdout: float = _between(0.01, 0.5)
     patience: float = _between(1, math.inf, 2.0)
     false_alarms_per_megapixel: float = _between(0, math.inf, 0.0)
+
+    def for_refiner(self, number: int) -> Options:
+        """The settings of refiner 1, 2 and so on. All but the last only thin the candidates out."""
+        rounds = self.refiner_rounds if number == self.refiners else max(1, self.refiner_rounds // 6)
+        soft: dict[str, Any] = {"learner": "table", "cascade": "soft", "survival": 1.0, "granule_cost": 0.0}
+        return replace(self, rounds=rounds, detection_rate=self.refiner_detection_rate, **soft)
+
+    def refiner_window(self) -> tuple[int, int]:
+        height = _even(min(self.refiner_width * self.window[1] / self.window[0], 64))
+        return (_even(self.refiner_width) + 2 * self.refiner_context, height + 2 * self.refiner_context)
 
 
 def checked(method: str, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -28,7 +28,9 @@ def pool_of(
 
     for decoded in pixels.map(decode, in_runs(enumerate(photo for photo in photos if len(photo.boxes)))):
         for photo, grey in decoded:
-            pool.add(grey, _whole_boxes(photo)[: room - len(pool)])
+            taken = slice(room - len(pool))
+            landmarks = [] if photo.landmarks is None else photo.landmarks[taken].tolist()
+            pool.add(grey, _whole_boxes(photo)[taken], landmarks)
         if len(pool) >= room:
             break
     return pool

@@ -18,9 +18,10 @@ from boostcascade.training.mining import Miner
 from boostcascade.training.options import Options
 from boostcascade.training.photos import Pixels, seed_for, split
 from boostcascade.training.positives import pool_of
+from boostcascade.training.regression import with_fitted_regressor
 from boostcascade.training.state import State
 
-_SPLIT, _VALIDATION, _POSITIVES, _MINING, _SEARCH = range(5)
+_SPLIT, _VALIDATION, _POSITIVES, _MINING, _SEARCH, _POSES = range(6)
 # With this many held-out objects, thresholds can be set on each one's best window, not on every window.
 _MANY_OBJECTS = 500
 _FEWEST_NEGATIVES = 20
@@ -50,9 +51,10 @@ class Run:
         deadline: float,
         on_round: Callable[[int], None],
     ) -> None:
-        self.state, self._options, self._seed, self._threads = state, options, seed, threads
         self._deadline, self._on_round = deadline, on_round
         training, held = split(photos, options.holdout, seed_for(seed, _SPLIT))
+        seed = seed_for(seed, state.model.refiners)
+        self._options, self._seed, self._threads = options, seed, threads
         backgrounds = [photo for photo in training if not photo.is_crop]
         if not backgrounds:
             backgrounds = [photo for photo in held if not photo.is_crop]
@@ -60,15 +62,24 @@ class Run:
         held_objects = pool_of(held, state.model, options, pixels, options.wear)
         if not len(held_objects):
             raise DatasetError("training needs objects in at least two photos, so that one can be held out")
+        if state.model.refiners and not state.model.weak_count:
+            has_landmarks = all(photo.landmarks is not None for photo in photos if len(photo.boxes))
+            model = with_fitted_regressor(
+                state.model, self._objects, has_landmarks, seed_for(seed, _POSES), threads
+            )
+            state = replace(state, model=model)
+        self.state = state
+        self.is_last = state.model.refiners == options.refiners
         self.held_out = HeldOut(held, pixels)
         self.counts = {"objects": len(self._objects), "background_photos": len(backgrounds)}
         self._miner = Miner(backgrounds, pixels, seed_for(seed, _MINING), options.mining_windows)
         self._trainer = _native.Trainer(state.model, options, seed_for(seed, _SEARCH), threads)
-        per_object = len(held_objects) >= _MANY_OBJECTS
+        are_many = len(held_objects) >= _MANY_OBJECTS
+        per_object = are_many and not state.model.refiners
         draws = int(np.clip(2 * len(held_objects), 4000, 12_000))
         patches = held_objects.draw(draws, per_object, seed_for(seed, _VALIDATION), threads)
         self._trainer.set_validation(patches, per_object)
-        slack = 0 if per_object else 2 / math.sqrt(len(held_objects))
+        slack = 0 if are_many else 2 / math.sqrt(len(held_objects))
         self._grower = Grower(self._trainer, options, slack, self._after_round)
         self.latest: Result | None = None
 
@@ -124,7 +135,7 @@ class Run:
             # Most survivors now weigh nothing: take only those that would outlast a trim.
             model = model.with_last_threshold(state.lightest_sum)
         suspect_margin = math.inf
-        if state.survival < _GROWN_UP:
+        if state.survival < _GROWN_UP and len(trainer) >= _LEAST_ROUNDS // 2:
             typical_object = trainer.threshold_for(0.5 * trainer.detection_rate(), 0)
             suspect_margin = (typical_object - model.last_threshold) / _native.VOTE_UNIT
         wanted = max(options.negatives - state.heavy_negatives, options.negatives // 10)
@@ -152,7 +163,8 @@ class Run:
 
     def _checked(self, state: State) -> State:
         rounds = len(self._trainer)
-        if state.survival > _GROWN_UP or (state.checks and rounds < _CHECK_GROWTH * state.checks[-1][0]):
+        is_due = not state.checks or rounds >= _CHECK_GROWTH * state.checks[-1][0]
+        if state.survival > _GROWN_UP or not is_due or not self.is_last:
             return state
         result = self._check()
         return replace(
@@ -161,13 +173,18 @@ class Run:
 
     def _check(self) -> Result:
         if self.latest is None or self.latest.model.weak_count != len(self._trainer):
-            model = self._trainer.model()
-            if self._options.cascade == "soft":
-                rate = min(self._options.detection_rate, self._trainer.detection_rate() - 0.005)
-                threshold = self._trainer.threshold_for(rate, self._grower.slack)
-                model = model.with_last_threshold(max(threshold, model.last_threshold))
+            model = self.closed_model()
             self.latest = Result(model, self.held_out.check(model))
         return self.latest
+
+    def closed_model(self) -> _native.Model:
+        """The model so far. A soft cascade that has stopped rejecting gets a last threshold."""
+        model = self._trainer.model()
+        if self._options.cascade == "staged":
+            return model
+        rate = min(self._options.detection_rate, self._trainer.detection_rate())
+        threshold = self._trainer.threshold_for(rate, self._grower.slack)
+        return model.with_last_threshold(max(threshold, model.last_threshold))
 
     def _has_stalled(self, state: State) -> bool:
         """Whether the cascade has grown by the factor `patience` with no real gain."""

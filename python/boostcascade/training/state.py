@@ -34,6 +34,12 @@ class State:
     checks: list[list[float]] = field(default_factory=list)
     """For each held-out check: the rounds, the last threshold and the loss."""
 
+    @classmethod
+    def at_start(cls, model: _native.Model) -> State:
+        """For a model whose last cascade is empty. A refiner sees few windows from the start."""
+        no_patches = np.empty((0, *model.window[::-1]), np.uint8)
+        return cls(model, no_patches, no_patches, survival=0.0 if model.refiners else 1.0)
+
 
 _ARRAYS = ("positives", "negatives")
 

@@ -1,0 +1,251 @@
+//! Running refiners: candidates become the lanes of one batch, so late capacity costs little.
+
+use std::cell::RefCell;
+
+use super::{Bounds, Hit, Program, Survivors};
+use crate::InstructionSet;
+use crate::image::{Affine, EDGE_PLANE, PlaneKind, Planes, Size};
+use crate::model::{ESTIMATES, LANDMARKS, Refiner, Regressor, VOTE_UNIT};
+use crate::simd::vectorised;
+
+/// Candidates per batch: few enough for the planes to stay in cache.
+pub(crate) const CANDIDATES_PER_BATCH: usize = 64;
+/// Where each landmark goes in a mirror.
+const MIRRORED: [usize; LANDMARKS] = [1, 0, 2, 4, 3];
+
+/// Five points, each as x and y.
+pub type Landmarks = [[f32; 2]; LANDMARKS];
+
+/// Where an object is thought to be, and how sure that is.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Candidate {
+    pub centre: [f64; 2],
+    /// The width of its box.
+    pub width: f64,
+    /// Counter-clockwise.
+    pub degrees: f64,
+    /// Whether it is looked at in a mirror, so that all objects face the same way.
+    pub mirrored: bool,
+    pub landmarks: Landmarks,
+    pub strength: f32,
+}
+
+impl From<Hit> for Candidate {
+    fn from(Hit { bounds, angle, strength, .. }: Hit) -> Self {
+        let (centre, width) = (bounds.centre.map(f64::from), bounds.size[0].into());
+        Self { centre, width, degrees: angle.into(), strength, ..Self::default() }
+    }
+}
+
+impl Candidate {
+    /// As a hit with a box of this shape.
+    pub fn hit(&self, shape: [f32; 2], source: usize) -> Hit {
+        let (centre, width) = (self.centre.map(|value| value as f32), self.width as f32);
+        let bounds = Bounds { centre, size: [width, width * shape[1] / shape[0]] };
+        Hit { bounds, angle: self.degrees as f32, strength: self.strength, source }
+    }
+
+    /// From box widths about its middle, upright and facing the usual way, to the image.
+    fn frame(&self) -> Affine {
+        Affine::about(self.centre, [0, 0], [self.flip() * self.width, self.width], self.degrees)
+    }
+
+    fn flip(&self) -> f64 {
+        if self.mirrored { -1.0 } else { 1.0 }
+    }
+
+    fn landmark_order(&self) -> [usize; LANDMARKS] {
+        if self.mirrored { MIRRORED } else { [0, 1, 2, 3, 4] }
+    }
+
+    /// Follows a regressor, though never further than it was trained to move.
+    fn moved(&self, estimates: [f32; ESTIMATES]) -> Self {
+        let [x, y, growth, roll, facing, ..] = estimates.map(|estimate| f64::from(estimate.clamp(-0.6, 0.6)));
+        let frame = self.frame();
+        let landmark = |index: usize| {
+            frame.apply([5, 6].map(|at| estimates[at + 2 * index].into())).map(|value| value as f32)
+        };
+        Self {
+            centre: frame.apply([x, y]),
+            width: self.width * growth.exp(),
+            degrees: self.degrees + self.flip() * roll.to_degrees(),
+            mirrored: self.mirrored != (facing < 0.0),
+            landmarks: self.landmark_order().map(landmark),
+            strength: self.strength,
+        }
+    }
+
+    /// The estimates that would move it to `truth`, whose object faces right by `facing`.
+    pub fn estimates_for(&self, truth: &Self, facing: f64) -> [f32; ESTIMATES] {
+        let frame = self.frame();
+        let [x, y] = frame.invert(truth.centre);
+        let roll = self.flip() * (truth.degrees - self.degrees).to_radians();
+        let points = self.landmark_order().map(|index| frame.invert(truth.landmarks[index].map(f64::from)));
+        let pose = [x, y, (truth.width / self.width).ln(), roll, self.flip() * facing];
+        let mut estimates = pose.into_iter().chain(points.into_iter().flatten());
+        [(); ESTIMATES].map(|()| estimates.next().unwrap_or(0.0) as f32)
+    }
+}
+
+/// A refiner ready to run.
+#[derive(Clone, Debug)]
+pub(crate) struct Look {
+    pub window: Size,
+    object_width: f64,
+    program: Program,
+    regressor: Regressor,
+    carry: f32,
+}
+
+/// The patches of one batch, and what was computed from them.
+#[derive(Default)]
+pub(crate) struct Batch {
+    pub patches: Vec<u8>,
+    planes: Planes,
+    survivors: Survivors,
+    descriptor: Vec<u8>,
+}
+
+thread_local! {
+    pub(crate) static BATCH: RefCell<Batch> = RefCell::default();
+}
+
+impl Look {
+    pub fn new(refiner: &Refiner) -> Self {
+        Self {
+            window: refiner.cascade.window(),
+            object_width: refiner.object_width.into(),
+            program: Program::new(&refiner.cascade),
+            regressor: refiner.regressor.clone(),
+            carry: refiner.carry,
+        }
+    }
+
+    /// From a candidate's patch to the image.
+    pub fn map(&self, candidate: &Candidate) -> Affine {
+        let (Size { width, height }, ratio) = (self.window, candidate.width / self.object_width);
+        Affine::about(candidate.centre, [width, height], [candidate.flip() * ratio, ratio], candidate.degrees)
+    }
+
+    /// Fills the batch with a patch for each candidate: `cut` gets its index, its map and its pixels.
+    pub fn load(
+        &self,
+        candidates: &[Candidate],
+        batch: &mut Batch,
+        simd: InstructionSet,
+        mut cut: impl FnMut(usize, Affine, &mut [u8]),
+    ) {
+        batch.patches.resize(candidates.len() * self.window.area(), 0);
+        for (index, patch) in batch.patches.chunks_exact_mut(self.window.area()).enumerate() {
+            cut(index, self.map(&candidates[index]), patch);
+        }
+        let patches: Vec<_> = batch.patches.chunks_exact(self.window.area()).collect();
+        batch.planes.load_patches(&patches, self.window, PlaneKind::Edges, simd);
+    }
+
+    /// The index and the margin of each loaded candidate that the cascade accepts.
+    pub fn accepted(&self, batch: &mut Batch, simd: InstructionSet) -> Vec<(usize, f32)> {
+        self.program.run(&batch.planes, &mut batch.survivors, simd);
+        batch.survivors.iter().map(|(lane, margin)| (lane, f32::from(margin) / VOTE_UNIT)).collect()
+    }
+
+    /// The loaded candidates that the cascade accepts, moved and scored afresh.
+    pub fn refined(
+        &self,
+        candidates: &[Candidate],
+        batch: &mut Batch,
+        simd: InstructionSet,
+    ) -> Vec<Candidate> {
+        let accepted = self.accepted(batch, simd).into_iter();
+        let refine = |(lane, margin): (usize, f32)| {
+            let strength = margin + self.carry * candidates[lane].strength;
+            Candidate { strength, ..self.moved(&candidates[lane], lane, batch, simd) }
+        };
+        accepted.map(refine).collect()
+    }
+
+    /// Where the regressor puts the candidate that was loaded into this lane.
+    pub fn moved(
+        &self,
+        candidate: &Candidate,
+        lane: usize,
+        batch: &mut Batch,
+        simd: InstructionSet,
+    ) -> Candidate {
+        let Regressor { weights, scales, biases, .. } = &self.regressor;
+        if weights.is_empty() {
+            return *candidate;
+        }
+        let descriptor = batch.descriptor(lane);
+        let sums = vectorised!(simd, simd => weighted_sums(simd, descriptor, weights));
+        candidate.moved(std::array::from_fn(|i| sums[i] as f32 * scales[i] + biases[i]))
+    }
+}
+
+/// A product of two signed bytes fits 16 bits.
+#[inline(always)]
+fn weighted_sums<S: fearless_simd::Simd>(
+    simd: S,
+    descriptor: &[u8],
+    weights: &[[i8; ESTIMATES]],
+) -> [i32; ESTIMATES] {
+    use fearless_simd::{i8x16, i32x8, prelude::*};
+    let mut sums = [i32x8::splat(simd, 0); 2];
+    for (&byte, weights) in descriptor.iter().zip(weights) {
+        let (low, high) = i8x16::from_slice(simd, weights).widen();
+        let (low, high) = (low.combine(high) * (i16::from(byte) - 128)).widen();
+        sums = [sums[0] + low, sums[1] + high];
+    }
+    sums[0].combine(sums[1]).to_array()
+}
+
+impl Batch {
+    /// The bytes that a regressor reads of one lane: row by row the edge plane, then the 2x2 means.
+    pub fn descriptor(&mut self, lane: usize) -> &[u8] {
+        let (layout, Size { width, height }) = (&self.planes.layout, self.planes.window);
+        let (bytes, across) = (&self.planes.bytes[lane..], layout.offset(0, 1, 0));
+        self.descriptor.resize(Regressor::descriptor_len(self.planes.window), 0);
+        let (edges, means) = self.descriptor.split_at_mut(width * height);
+        for (out, plane, step) in [(edges, EDGE_PLANE, 1), (means, 1, 2)] {
+            for (y, row) in out.chunks_exact_mut(width / step).enumerate() {
+                let first = layout.offset(plane, 0, y * step);
+                row.iter_mut().enumerate().for_each(|(x, out)| *out = bytes[first + x * step * across]);
+            }
+        }
+        &self.descriptor
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_estimates_for_a_pose_move_a_candidate_to_it() {
+        let landmarks = [[40.0, 41.0], [55.0, 38.0], [49.0, 50.0], [44.0, 60.0], [57.0, 58.0]];
+        let truth =
+            Candidate { centre: [48.0, 51.0], width: 40.0, degrees: 12.0, landmarks, ..Candidate::default() };
+        for (mirrored, facing) in [(false, 0.2), (false, -0.2), (true, 0.2), (true, -0.2)] {
+            let start = Candidate {
+                centre: [52.0, 47.0],
+                width: 33.0,
+                degrees: -5.0,
+                mirrored,
+                ..Candidate::default()
+            };
+            let moved = start.moved(start.estimates_for(&truth, facing));
+            let errors =
+                [moved.centre[0] - 48.0, moved.centre[1] - 51.0, moved.width - 40.0, moved.degrees - 12.0];
+            assert!(errors.iter().all(|error| error.abs() < 1e-4), "{moved:?}");
+            assert!(
+                moved
+                    .landmarks
+                    .as_flattened()
+                    .iter()
+                    .zip(landmarks.as_flattened())
+                    .all(|(a, b)| (a - b).abs() < 1e-3)
+            );
+            assert_eq!(moved.mirrored, facing < 0.0);
+        }
+    }
+}
