@@ -234,9 +234,7 @@ pub(crate) fn refine(
 ) -> Vec<Candidate> {
     let batches = threads.map(candidates.chunks(CANDIDATES_PER_BATCH).collect(), |candidates| {
         BATCH.with_borrow_mut(|batch| {
-            look.load(candidates, batch, pyramid.simd(), |_, map, patch| {
-                pyramid.warp(map, Border::Repeat, look.window.width, patch)
-            });
+            look.load(pyramid, candidates, batch);
             look.refined(candidates, batch, pyramid.simd())
         })
     });

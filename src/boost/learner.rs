@@ -11,6 +11,10 @@ pub(super) type Cell = [f32; 2];
 /// The Bayesian table's guard against empty segments.
 const BAYES_EPSILON: f32 = 1e-7;
 
+/// How much a table is smoothed: more to rank features than to vote.
+const RANKING_PASSES: usize = 6;
+const VOTING_PASSES: usize = 2;
+
 /// How a weak classifier's votes are chosen.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Learner {
@@ -32,7 +36,7 @@ impl Learner {
         let loss = match self {
             Self::Bayes(_) => return bayes_error(cells),
             Self::Discrete => return bayes_error(&self.sides(cells).1),
-            Self::Table => loss(cells),
+            Self::Table => cells.try_into().map_or_else(|_| loss(cells), |bins| loss(&smoothed(bins, RANKING_PASSES))),
             Self::Stump => loss(&self.sides(cells).1),
         };
         0.5 - 0.5 * (1.0 - loss * loss).max(0.0).sqrt()
@@ -41,7 +45,10 @@ impl Learner {
     /// The vote of each bin. `prior` is a weight added to every cell, which tames rare bins.
     pub(super) fn votes(self, cells: &[Cell], prior: f32, shrinkage: f32) -> Vec<i8> {
         let votes: Vec<f32> = match self {
-            Self::Table => smoothed(cells).into_iter().map(|cell| half_log_odds(cell, prior)).collect(),
+            Self::Table => {
+                let cells = cells.try_into().map_or_else(|_| cells.to_vec(), |bins| smoothed(bins, VOTING_PASSES).to_vec());
+                cells.into_iter().map(|cell| half_log_odds(cell, prior)).collect()
+            }
             Self::Bayes(count) => {
                 let vote = |segment: Range<usize>| {
                     vec![half_log_odds(total(&cells[segment.clone()]), BAYES_EPSILON); segment.len()]
@@ -112,16 +119,20 @@ fn half_log_odds(cell: Cell, prior: f32) -> f32 {
     0.5 * ((cell[0] + prior) / (cell[1] + prior)).ln()
 }
 
-/// Ordered bins lend a little weight to their neighbours. Codes have none.
-fn smoothed(cells: &[Cell]) -> Vec<Cell> {
-    if cells.len() != ORDERED_BINS {
-        return cells.to_vec();
+/// Each pass lends half of every bin's weight to its two neighbours. Sixteen free bins can fit any
+/// noise, and a search over thousands of features would then find little else.
+#[inline(always)]
+fn smoothed(mut cells: [Cell; ORDERED_BINS], passes: usize) -> [Cell; ORDERED_BINS] {
+    for _ in 0..passes {
+        let mut padded = [cells[0]; ORDERED_BINS + 2];
+        padded[1..=ORDERED_BINS].copy_from_slice(&cells);
+        padded[ORDERED_BINS + 1] = cells[ORDERED_BINS - 1];
+        let padded = padded.as_flattened();
+        for (i, weight) in cells.as_flattened_mut().iter_mut().enumerate() {
+            *weight = 0.25 * (padded[i] + padded[i + 4]) + 0.5 * padded[i + 2];
+        }
     }
-    let blend = |bin: usize| {
-        let around = add(cells[bin.saturating_sub(1)], cells[(bin + 1).min(ORDERED_BINS - 1)]);
-        add(cells[bin].map(|weight| 0.8 * weight), around.map(|weight| 0.1 * weight))
-    };
-    (0..ORDERED_BINS).map(blend).collect()
+    cells
 }
 
 /// Runs of bins with the same heavier class, merged or split until there are `count`.

@@ -103,9 +103,7 @@ pub fn mine(detector: &Detector, job: MiningJob) -> Result<Mined> {
     let mut passed = Vec::new();
     for candidates in candidates.chunks(CANDIDATES_PER_BATCH) {
         BATCH.with_borrow_mut(|batch| {
-            look.load(candidates, batch, simd, |_, map, patch| {
-                pyramid.warp(map, Border::Repeat, look.window.width, patch)
-            });
+            look.load(&pyramid, candidates, batch);
             for (lane, margin) in look.accepted(batch, simd) {
                 let patch = batch.patches[lane * look.window.area()..][..look.window.area()].to_vec();
                 passed.push((in_photo(candidates[lane].centre, candidates[lane].width, margin), patch));

@@ -9,6 +9,7 @@ mod objects;
 mod operators;
 mod samples;
 mod search;
+mod sheet;
 mod trainer;
 mod wear;
 

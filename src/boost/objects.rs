@@ -2,21 +2,21 @@
 
 use rand::prelude::*;
 
+use super::sheet::{CANDIDATES_PER_OBJECT, Sighting, sight};
 use super::wear::Wear;
 use super::{Random, stream};
 use crate::error::ensure;
 use crate::image::{Affine, Border, GreyImage, GreyView, Pyramid, Size};
-use crate::model::{ESTIMATES, Regressor};
-use crate::scan::{BATCH, CANDIDATES_PER_BATCH, Candidate, Landmarks};
+use crate::model::ESTIMATES;
+use crate::scan::{Candidate, Landmarks};
 use crate::{Detector, InstructionSet, Result, Threads};
 
 /// The windows of a scan that lie nearest an object: two levels, and two by two places on each.
 pub const NEIGHBOURS: usize = 8;
 /// What is kept around an object, in window sizes from its middle.
 const REACH: f64 = 0.8;
-/// How far off a scan's candidates may be: in box widths, and as the logarithm of their size.
-const CANDIDATE_SHIFT: f64 = 0.17;
-const CANDIDATE_GROWTH: f64 = 0.28;
+/// Objects per job, and so per sheet.
+const JOB: usize = 64;
 
 /// How an object varies from draw to draw, beyond the shifts and scales between a scan's windows.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,14 +31,22 @@ pub struct Jitter {
     pub wear: f64,
 }
 
+impl Jitter {
+    /// A turn, more often small than large, and this ratio stretched along the two axes.
+    pub(super) fn draw(&self, ratio: f64, random: &mut Random) -> (f64, [f64; 2]) {
+        let stretch = 1.0 + random.random_range(-0.5..0.5) * self.stretch;
+        (self.degrees * (random.random::<f64>() - random.random::<f64>()), [ratio * stretch, ratio / stretch])
+    }
+}
+
 #[derive(Debug)]
-struct Object {
+pub(super) struct Object {
     /// From the octave that a scan would read it from.
-    crop: GreyImage,
+    pub crop: GreyImage,
     /// In the crop's pixels.
-    truth: Candidate,
+    pub truth: Candidate,
     /// How far it looks to the right; 0 without landmarks.
-    facing: f64,
+    pub facing: f64,
 }
 
 /// What a refiner's regressor is fitted to.
@@ -133,7 +141,7 @@ impl Objects {
 
     /// `count` draws, going round the objects evenly. For the scan's cascade, a draw is the window
     /// that would lie nearest the object or, with `neighbours`, all [`NEIGHBOURS`] around it. For a
-    /// refiner's, it is a rough candidate as the refiners before would have moved it.
+    /// refiner's, it is a candidate that the model so far finds on the object, so there may be fewer.
     pub fn draw(
         &self,
         count: usize,
@@ -147,38 +155,33 @@ impl Objects {
         let (simd, draw_len) =
             (InstructionSet::preferred()?, self.window.area() * if neighbours { NEIGHBOURS } else { 1 });
         let batches = self.in_batches(count, jitter, seed, threads, |objects, random| {
-            if !is_scanned {
-                self.load_candidates(objects, jitter, random, simd);
-                return BATCH.with_borrow(|batch| batch.patches.clone());
+            let mut patches = Vec::new();
+            if is_scanned {
+                patches.resize(objects.len() * draw_len, 0);
+                for (object, out) in objects.iter().zip(patches.chunks_exact_mut(draw_len)) {
+                    self.draw_windows(object, jitter, random, simd, out);
+                }
+            } else {
+                sight(&self.detector, objects, jitter, random, |_, batch| patches.extend(&batch.patches))?;
             }
-            let mut patches = vec![0; objects.len() * draw_len];
-            objects
-                .iter()
-                .zip(patches.chunks_exact_mut(draw_len))
-                .for_each(|(object, out)| self.draw_windows(object, jitter, random, simd, out));
-            patches
+            Ok(patches)
         })?;
         Ok(batches.concat())
     }
 
-    /// `count` draws for the last refiner's regressor.
+    /// Up to `count` draws for the last refiner's regressor.
     pub fn poses(&self, count: usize, jitter: Jitter, seed: u64, threads: Threads) -> Result<Poses> {
-        ensure!(!self.detector.looks.is_empty(), Input, "the model has no refiner");
-        let simd = InstructionSet::preferred()?;
         let batches = self.in_batches(count, jitter, seed, threads, |objects, random| {
-            let candidates = self.load_candidates(objects, jitter, random, simd);
-            let mut descriptors = Vec::with_capacity(objects.len() * Regressor::descriptor_len(self.window));
-            BATCH.with_borrow_mut(|batch| {
-                (0..objects.len()).for_each(|lane| descriptors.extend(batch.descriptor(lane)))
-            });
-            let facing = |object: &Object| if jitter.mirror { object.facing } else { 0.0 };
-            let estimates = candidates
-                .iter()
-                .zip(objects)
-                .map(|(found, object)| found.estimates_for(&object.truth, facing(object)));
-            (descriptors, estimates.collect::<Vec<_>>())
+            let (mut descriptors, mut estimates) = (Vec::new(), Vec::new());
+            sight(&self.detector, objects, jitter, random, |sightings, batch| {
+                for (lane, Sighting { found, truth, facing }) in sightings.iter().enumerate() {
+                    descriptors.extend(batch.descriptor(lane));
+                    estimates.push(found.estimates_for(truth, *facing));
+                }
+            })?;
+            Ok((descriptors, estimates))
         })?;
-        let (descriptors, estimates): (Vec<_>, Vec<_>) = batches.into_iter().unzip();
+        let (descriptors, estimates): (Vec<Vec<u8>>, Vec<_>) = batches.into_iter().unzip();
         Ok(Poses { descriptors: descriptors.concat(), estimates: estimates.concat() })
     }
 
@@ -188,7 +191,7 @@ impl Objects {
         jitter: Jitter,
         seed: u64,
         threads: Threads,
-        work: impl Fn(&[&Object], &mut Random) -> R + Sync,
+        work: impl Fn(&[&Object], &mut Random) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
         ensure!(!self.is_empty(), Input, "there are no objects to draw from");
         ensure!(
@@ -200,9 +203,10 @@ impl Objects {
         );
         let mut order: Vec<_> = self.objects.iter().collect();
         order.shuffle(&mut stream(seed, u64::MAX));
-        let draws: Vec<_> = order.into_iter().cycle().take(count).collect();
-        let jobs = draws.chunks(CANDIDATES_PER_BATCH).zip(0..).collect();
-        Ok(threads.map(jobs, |(objects, job)| work(objects, &mut stream(seed, job))))
+        let each = if self.detector.looks.is_empty() { 1 } else { CANDIDATES_PER_OBJECT };
+        let draws: Vec<_> = order.into_iter().cycle().take(count / each).collect();
+        let jobs = draws.chunks(JOB).zip(0..).collect();
+        threads.map(jobs, |(objects, job)| work(objects, &mut stream(seed, job))).into_iter().collect()
     }
 
     fn draw_windows(
@@ -214,21 +218,19 @@ impl Objects {
         out: &mut [u8],
     ) {
         let Size { width, height } = self.window;
-        let (degrees, stretch) =
-            (peaked(jitter.degrees, random), 1.0 + random.random_range(-0.5..0.5) * jitter.stretch);
+        let (degrees, [across, down]) = jitter.draw(object.truth.width / self.object_width, random);
         // How far the nearest window is off, in the scan's steps: of level, across and down.
         let nearest = [(); 3].map(|()| random.random_range(-0.5..0.5f64));
         let flip = if jitter.mirror && random.random() { -1.0 } else { 1.0 };
-        let wear = Wear::draw(jitter.wear, random);
+        let wear = Wear::draw(jitter.wear, 1.0, random);
         for (index, patch) in out.chunks_exact_mut(width * height).enumerate() {
             let [level, x, y] =
                 [0, 1, 2].map(|axis| nearest[axis] - nearest[axis].signum() * (index >> axis & 1) as f64);
-            let ratio = object.truth.width / self.object_width
-                * f64::from(self.detector.scanner.framing.scale_step).powf(level);
+            let zoom = f64::from(self.detector.scanner.framing.scale_step).powf(level);
             let mut map = Affine::about(
                 object.truth.centre,
                 [width, height],
-                [flip * ratio * stretch, ratio / stretch],
+                [flip * across * zoom, down * zoom],
                 degrees,
             );
             map.origin = map.apply([2.0 * x, 2.0 * y]);
@@ -236,45 +238,6 @@ impl Objects {
             wear.apply(patch, self.window, random);
         }
     }
-
-    /// Leaves a candidate for each object in this thread's batch, as the last refiner would get it.
-    fn load_candidates(
-        &self,
-        objects: &[&Object],
-        jitter: Jitter,
-        random: &mut Random,
-        simd: InstructionSet,
-    ) -> Vec<Candidate> {
-        let rough = |object: &&Object| Candidate {
-            centre: object.truth.centre.map(|at| at + object.truth.width * peaked(CANDIDATE_SHIFT, random)),
-            width: object.truth.width * peaked(CANDIDATE_GROWTH, random).exp(),
-            degrees: peaked(jitter.degrees, random),
-            mirrored: jitter.mirror && random.random(),
-            ..Candidate::default()
-        };
-        let mut candidates: Vec<_> = objects.iter().map(rough).collect();
-        let wears: Vec<_> = objects.iter().map(|_| Wear::draw(jitter.wear, random)).collect();
-        BATCH.with_borrow_mut(|batch| {
-            for (step, look) in self.detector.looks.iter().enumerate() {
-                look.load(&candidates, batch, simd, |index, map, patch| {
-                    objects[index].crop.view().warp(map, Border::Reflect, look.window.width, patch, simd);
-                    wears[index].apply(patch, look.window, random);
-                });
-                if step + 1 < self.detector.looks.len() {
-                    candidates
-                        .iter_mut()
-                        .enumerate()
-                        .for_each(|(lane, found)| *found = look.moved(found, lane, batch, simd));
-                }
-            }
-        });
-        candidates
-    }
-}
-
-/// Up to `most` either way, and more often near zero.
-fn peaked(most: f64, random: &mut Random) -> f64 {
-    most * (random.random::<f64>() - random.random::<f64>())
 }
 
 /// The lean of the line from the mouth to the eyes, and how far the nose lies to its right.

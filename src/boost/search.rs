@@ -94,7 +94,8 @@ impl Search<'_> {
     /// The `keep` fittest, judged on all batches.
     fn race(&self, mut field: Vec<Candidate>, keep: usize) -> Vec<Candidate> {
         // Hundreds of codes need more samples than 16 bins do.
-        let mut batches = if self.reader.family.is_ordered() { 1 } else { HEAT_GROWTH };
+        let mut batches =
+            if self.reader.family.is_ordered() { 1 } else { HEAT_GROWTH }.max(self.batches[0].len() / 8);
         loop {
             let last = batches >= self.batches[0].len() || field.len() <= keep + 3;
             field = self.in_parallel(field, |candidate| {

@@ -106,7 +106,7 @@ impl Trainer {
     fn check_length(&self, patches: &[u8], multiple: usize) -> Result<()> {
         let unit = self.reader.window.area() * multiple;
         ensure!(
-            unit > 0 && patches.len() % unit == 0,
+            unit > 0 && patches.len().is_multiple_of(unit),
             Input,
             "{} bytes are not runs of {multiple} whole patches",
             patches.len()

@@ -18,9 +18,9 @@ pub(super) struct Wear {
 }
 
 impl Wear {
-    pub fn draw(chance: f64, random: &mut Random) -> Self {
-        let [light, tone, blur, noise, cut] =
-            [1.0, 1.0, 1.0, 1.0, 0.25].map(|share| f32::from(random.random_bool(chance * share)));
+    /// For a picture that is `extent` times its object's size.
+    pub fn draw(chance: f64, extent: f32, random: &mut Random) -> Self {
+        let [light, tone, blur, noise, cut] = [1.0, 1.0, 0.4, 0.4, 0.15].map(|share| f32::from(random.random_bool(chance * share)));
         let mut between = |low: f32, high: f32| random.random_range(low..high);
         Self {
             slope: [light * between(-0.5, 0.5), light * between(-0.3, 0.3)],
@@ -28,7 +28,7 @@ impl Wear {
             bend: tone * between(-0.8, 0.9),
             blur: blur * between(0.05, 0.33),
             noise: noise * between(2.0, 14.0),
-            cut: (between(0.0, 4.0) as usize, cut * between(0.05, 0.2)),
+            cut: (between(0.0, 4.0) as usize, cut * (0.5 - between(0.3, 0.45) / extent)),
         }
     }
 

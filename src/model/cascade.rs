@@ -9,7 +9,7 @@ use crate::features::{Binning, Family, Feature};
 use crate::image::Size;
 
 /// Votes, sums and thresholds are integers: this many make one unit of half the log odds.
-pub const VOTE_UNIT: f32 = 64.0;
+pub const VOTE_UNIT: f32 = 128.0;
 /// The bound on a threshold's size; its negative stands for "reject nothing".
 pub const MAX_THRESHOLD: i16 = 12_000;
 const MAX_WEAKS: usize = 20_000;

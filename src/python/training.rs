@@ -47,6 +47,7 @@ impl Objects {
     ) -> PyResult<Bound<'py, PyTuple>> {
         let Poses { descriptors, estimates } =
             py.detach(|| self.pool.poses(count, self.jitter, seed, Threads::new(threads)))?;
+        let count = estimates.len();
         let descriptors =
             PyArray1::from_vec(py, descriptors).reshape([count, Regressor::descriptor_len(self.window)])?;
         (descriptors, PyArray1::from_vec(py, estimates.concat()).reshape([count, ESTIMATES])?)

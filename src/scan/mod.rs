@@ -11,7 +11,7 @@ mod turning;
 pub(crate) use group::{Bounds, Hit, group, merge};
 pub use lanes::{Program, Survivors};
 pub use refine::Landmarks;
-pub(crate) use refine::{BATCH, CANDIDATES_PER_BATCH, Candidate, Look};
+pub(crate) use refine::{BATCH, Batch, CANDIDATES_PER_BATCH, Candidate, Look};
 pub(crate) use tiles::{Scanner, Window};
 pub(crate) use turning::canvases;
 pub mod opencv;

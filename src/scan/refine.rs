@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use super::{Bounds, Hit, Program, Survivors};
 use crate::InstructionSet;
-use crate::image::{Affine, EDGE_PLANE, PlaneKind, Planes, Size};
+use crate::image::{Affine, Border, EDGE_PLANE, PlaneKind, Planes, Pyramid, Size};
 use crate::model::{ESTIMATES, LANDMARKS, Refiner, Regressor, VOTE_UNIT};
 use crate::simd::vectorised;
 
@@ -91,7 +91,7 @@ impl Candidate {
 #[derive(Clone, Debug)]
 pub(crate) struct Look {
     pub window: Size,
-    object_width: f64,
+    pub object_width: f64,
     program: Program,
     regressor: Regressor,
     carry: f32,
@@ -121,23 +121,15 @@ impl Look {
         }
     }
 
-    /// From a candidate's patch to the image.
-    pub fn map(&self, candidate: &Candidate) -> Affine {
-        let (Size { width, height }, ratio) = (self.window, candidate.width / self.object_width);
-        Affine::about(candidate.centre, [width, height], [candidate.flip() * ratio, ratio], candidate.degrees)
-    }
-
-    /// Fills the batch with a patch for each candidate: `cut` gets its index, its map and its pixels.
-    pub fn load(
-        &self,
-        candidates: &[Candidate],
-        batch: &mut Batch,
-        simd: InstructionSet,
-        mut cut: impl FnMut(usize, Affine, &mut [u8]),
-    ) {
-        batch.patches.resize(candidates.len() * self.window.area(), 0);
-        for (index, patch) in batch.patches.chunks_exact_mut(self.window.area()).enumerate() {
-            cut(index, self.map(&candidates[index]), patch);
+    /// Fills the batch with each candidate's patch, upright and at the refiner's size.
+    pub fn load(&self, pyramid: &Pyramid, candidates: &[Candidate], batch: &mut Batch) {
+        let (Size { width, height }, simd) = (self.window, pyramid.simd());
+        batch.patches.resize(candidates.len() * width * height, 0);
+        for (found, patch) in candidates.iter().zip(batch.patches.chunks_exact_mut(width * height)) {
+            let ratio = found.width / self.object_width;
+            let map =
+                Affine::about(found.centre, [width, height], [found.flip() * ratio, ratio], found.degrees);
+            pyramid.warp(map, Border::Repeat, width, patch);
         }
         let patches: Vec<_> = batch.patches.chunks_exact(self.window.area()).collect();
         batch.planes.load_patches(&patches, self.window, PlaneKind::Edges, simd);
@@ -165,7 +157,7 @@ impl Look {
     }
 
     /// Where the regressor puts the candidate that was loaded into this lane.
-    pub fn moved(
+    fn moved(
         &self,
         candidate: &Candidate,
         lane: usize,

@@ -24,7 +24,7 @@ def with_fitted_regressor(
         size = descriptors.shape[1] + 1
         columns = [
             descriptors - 128.0,
-            np.full((_DRAWS_AT_ONCE, 1), 1024.0),
+            np.full((len(estimates), 1), 1024.0),
             np.round(estimates * _TARGET_STEPS),
         ]
         rows = np.hstack(columns, dtype=np.float64)
