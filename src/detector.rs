@@ -83,7 +83,7 @@ impl Detector {
         model.validate()?;
         Ok(Self {
             scanner: Scanner::new(&model.classifier, model.framing),
-            looks: model.refiners.iter().map(Look::new).collect(),
+            looks: Look::all(&model.refiners),
             model,
         })
     }

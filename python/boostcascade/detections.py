@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcascade.images import ImageInput
+
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Detections:
@@ -27,6 +29,15 @@ class Detections:
     def xyxy(self) -> NDArray[np.float32]:
         """`(n, 4)`: left, top, right and bottom."""
         return np.hstack([self.xywh[:, :2], self.xywh[:, :2] + self.xywh[:, 2:]])
+
+    def crops(self, image: ImageInput, size: int | tuple[int, int]) -> NDArray[np.uint8]:
+        """Each object upright, as `(n, height, width)` or `(n, height, width, 3)`; `size` is a side or both.
+
+        With landmarks, faces are aligned: the eyes lie at 0.35 of a square's height, the mouth at 0.73.
+        """
+        from boostcascade.alignment import crops
+
+        return crops(self, image, size)
 
     def __len__(self) -> int:
         return len(self.scores)

@@ -64,6 +64,8 @@ class Detector:
             raise ValueError(f'channels must be "rgb" or "bgr", not {channels!r}')
         if threads is not None and threads < 1:
             raise ValueError(f"threads must be at least 1, not {threads}")
+        if region is not None and len(region) != 4:
+            raise ValueError(f"region must be x, y, width and height, not {region!r}")
         rows = self._model.detect(
             as_array(image),
             channels == "bgr" and isinstance(image, np.ndarray),
@@ -97,4 +99,5 @@ class Detector:
         model, count = self._model.up_to_refiner(0), self._model.refiners
         refiners = f", {count} refiner{'s' if count > 1 else ''}" if count else ""
         width, height = model.window
-        return f"<Detector: {model.weak_count} {model.features} weak classifiers, {width}x{height} window{refiners}>"
+        cascade = f"{model.weak_count} {model.features} weak classifiers"
+        return f"<Detector: {cascade}, {width}x{height} window{refiners}>"

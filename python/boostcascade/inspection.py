@@ -53,7 +53,7 @@ class Survivors:
 
 def facts(detector: Detector) -> dict[str, Any]:
     """The model's shape and defaults, with its card under "card"."""
-    model = detector._model
+    model = detector._model.up_to_refiner(0)
     return {
         "features": model.features,
         "weak_classifiers": model.weak_count,
@@ -62,6 +62,8 @@ def facts(detector: Detector) -> dict[str, Any]:
         "min_size": model.min_size,
         "threshold": model.threshold,
         "preparation": model.preparation,
+        "refiners": detector._model.refiners,
+        "landmarks": detector._model.has_landmarks,
         "card": detector.card,
     }
 
@@ -82,7 +84,7 @@ def describe(detector: Detector) -> str:
 
 def count_survivors(detector: Detector, photos: Iterable[ImageInput]) -> Survivors:
     """Scan the photos with ever longer parts of the cascade. Of a large photo, a part is scanned."""
-    model = detector._model
+    model = detector._model.up_to_refiner(0)
     depths = _telling_depths([threshold for _, _, threshold in _weaks(detector)])
     parts = [model.truncated(depth) for depth in depths]
     no_boxes = np.empty((0, 4), np.float32)
@@ -119,7 +121,7 @@ def save_picture(
     )
     windows, tables = above.subplots(2, len(first), sharey="row", squeeze=False, height_ratios=(3, 2))
     for index, (rectangles, votes, _) in enumerate(first):
-        _draw_feature(windows[index], rectangles, detector._model.window)
+        _draw_feature(windows[index], rectangles, detector._model.up_to_refiner(0).window)
         windows[index].set_title(str(index + 1))
         _draw_votes(tables[index], votes)
     tables[0].set_ylabel("vote")
@@ -131,7 +133,7 @@ def save_picture(
 
 def _weaks(detector: Detector) -> list[tuple[list[tuple[int, int, int, int, int]], list[int], int]]:
     try:
-        weaks = detector._model.weaks()
+        weaks = detector._model.up_to_refiner(0).weaks()
     except _native.ModelError as error:
         raise _native.ModelError(f"cannot show the features and survivors: {error}") from None
     if not weaks:

@@ -36,7 +36,9 @@ impl Learner {
         let loss = match self {
             Self::Bayes(_) => return bayes_error(cells),
             Self::Discrete => return bayes_error(&self.sides(cells).1),
-            Self::Table => cells.try_into().map_or_else(|_| loss(cells), |bins| loss(&smoothed(bins, RANKING_PASSES))),
+            Self::Table => {
+                cells.try_into().map_or_else(|_| loss(cells), |bins| loss(&smoothed(bins, RANKING_PASSES)))
+            }
             Self::Stump => loss(&self.sides(cells).1),
         };
         0.5 - 0.5 * (1.0 - loss * loss).max(0.0).sqrt()
@@ -46,7 +48,9 @@ impl Learner {
     pub(super) fn votes(self, cells: &[Cell], prior: f32, shrinkage: f32) -> Vec<i8> {
         let votes: Vec<f32> = match self {
             Self::Table => {
-                let cells = cells.try_into().map_or_else(|_| cells.to_vec(), |bins| smoothed(bins, VOTING_PASSES).to_vec());
+                let cells = cells
+                    .try_into()
+                    .map_or_else(|_| cells.to_vec(), |bins| smoothed(bins, VOTING_PASSES).to_vec());
                 cells.into_iter().map(|cell| half_log_odds(cell, prior)).collect()
             }
             Self::Bayes(count) => {
@@ -186,15 +190,15 @@ mod tests {
 
     #[test]
     fn each_learner_finds_a_step() {
-        // Half of ln 4 is 44.4 units.
-        let expected: Vec<i8> = (0..16).map(|bin| if bin < 6 { -44 } else { 44 }).collect();
+        // Half of ln 4 is 88.7 units.
+        let expected: Vec<i8> = (0..16).map(|bin| if bin < 6 { -89 } else { 89 }).collect();
         for learner in [Learner::Bayes(2), Learner::Bayes(5), Learner::Stump, Learner::Discrete] {
             assert_eq!(learner.votes(&step(), 0.0, 1.0), expected, "{learner:?}");
             assert!((learner.error(&step()) - 0.2).abs() < 1e-5);
         }
         let smooth = Learner::Table.votes(&step(), 0.0, 0.5);
-        assert_eq!((smooth[0], smooth[15]), (-22, 22));
-        assert!(smooth[5] > -22 && smooth[6] < 22);
+        assert_eq!((smooth[0], smooth[15]), (-44, 44));
+        assert!(smooth[5] > -44 && smooth[6] < 44 && smooth.is_sorted());
     }
 
     #[test]
@@ -202,8 +206,8 @@ mod tests {
         let mut cells = vec![[0.0; 2]; 16];
         (cells[2], cells[9]) = ([0.05, 0.3], [0.45, 0.2]);
         let ends = |learner: Learner| [0, 15].map(|bin| learner.votes(&cells, 0.0, 1.0)[bin]);
-        assert_eq!(ends(Learner::Discrete), [-35, 35]); // Half of ln(0.75 / 0.25).
-        assert_eq!(ends(Learner::Stump), [-57, 26]);
+        assert_eq!(ends(Learner::Discrete), [-70, 70]); // Half of ln(0.75 / 0.25).
+        assert_eq!(ends(Learner::Stump), [-115, 52]);
     }
 
     #[test]
@@ -219,6 +223,6 @@ mod tests {
         let mut cells = vec![[0.0; 2]; 256];
         (cells[3], cells[200], cells[77]) = ([0.2, 0.05], [0.2, 0.05], [0.1, 0.4]);
         let votes = Learner::Discrete.votes(&cells, 0.0, 1.0);
-        assert_eq!([votes[3], votes[200], votes[77], votes[0]], [44, 44, -44, -44]);
+        assert_eq!([votes[3], votes[200], votes[77], votes[0]], [89, 89, -89, -89]);
     }
 }

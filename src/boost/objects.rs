@@ -88,6 +88,8 @@ impl Objects {
         );
         let (mut halves, shape) = (Vec::new(), self.detector.scanner.framing.object.map(f64::from));
         let pyramid = Pyramid::new(image, &mut halves, InstructionSet::preferred()?);
+        // A refiner's objects are resampled twice, on the way through a sheet.
+        let finest = self.object_width * if self.detector.looks.is_empty() { 1.0 } else { 1.25 };
         for (index, xywh) in boxes.iter().enumerate() {
             let [x, y, width, height] = xywh.map(f64::from);
             ensure!(
@@ -96,7 +98,7 @@ impl Objects {
                 "the box {xywh:?} is unusable"
             );
             let box_width = (width * height * shape[0] / shape[1]).sqrt();
-            let (octave, shrink) = pyramid.octave(box_width / self.object_width);
+            let (octave, shrink) = pyramid.octave(box_width / finest);
             let (centre, ratio) = (
                 [(x + width / 2.0) / shrink, (y + height / 2.0) / shrink],
                 box_width / self.object_width / shrink,

@@ -20,7 +20,8 @@ pub(super) struct Wear {
 impl Wear {
     /// For a picture that is `extent` times its object's size.
     pub fn draw(chance: f64, extent: f32, random: &mut Random) -> Self {
-        let [light, tone, blur, noise, cut] = [1.0, 1.0, 0.4, 0.4, 0.15].map(|share| f32::from(random.random_bool(chance * share)));
+        let [light, tone, blur, noise, cut] =
+            [1.0, 1.0, 0.4, 0.4, 0.15].map(|share| f32::from(random.random_bool(chance * share)));
         let mut between = |low: f32, high: f32| random.random_range(low..high);
         Self {
             slope: [light * between(-0.5, 0.5), light * between(-0.3, 0.3)],

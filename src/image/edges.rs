@@ -133,3 +133,57 @@ fn strengths<S: Simd>(
     }
     sums
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::InstructionSet;
+    use crate::image::{EDGE_PLANE, GreyImage, PlaneKind, Planes, Size};
+
+    const WINDOW: Size = Size { width: 16, height: 12 };
+
+    /// For each patch, its edge planes at each place where all four directions fit.
+    fn edges(patches: &[GreyImage], simd: InstructionSet) -> Vec<Vec<[u8; 4]>> {
+        let mut planes = Planes::default();
+        planes.load_patches(
+            &patches.iter().map(GreyImage::pixels).collect::<Vec<_>>(),
+            WINDOW,
+            PlaneKind::Edges,
+            simd,
+        );
+        let places =
+            || (0..3).flat_map(|plane| [(0, 0), (4, 2), (8, 4)].map(|(x, y)| (EDGE_PLANE + plane, x, y)));
+        let read = |lane: usize, (plane, x, y)| {
+            [0, 1, 2, 3].map(|i| planes.bytes[planes.layout.offset(plane, x + i % 2, y + i / 2) + lane])
+        };
+        (0..patches.len()).map(|lane| places().map(|place| read(lane, place)).collect()).collect()
+    }
+
+    #[test]
+    fn a_slope_shows_in_its_own_direction_at_any_contrast() {
+        let slope = |[dx, dy]: [i32; 2]| {
+            GreyImage::from_fn(16, 12, |x, y| (100 + dx * x as i32 + dy * y as i32) as u8)
+        };
+        let found = edges(
+            &[[2, 0], [0, 2], [2, 2], [2, -2], [8, 0]].map(slope),
+            InstructionSet::preferred().unwrap(),
+        );
+        for (direction, patch) in found[..4].iter().enumerate() {
+            // The middle place is clear of the border, where differences are one-sided.
+            for cell in patch.iter().skip(1).step_by(3) {
+                assert!(
+                    (0..4).all(|other| if other == direction { cell[other] > 130 } else { cell[other] < 70 }),
+                    "{cell:?}"
+                );
+            }
+        }
+        assert!(found[0].iter().zip(&found[4]).all(|(faint, strong)| faint[0].abs_diff(strong[0]) < 8));
+    }
+
+    #[test]
+    fn neither_the_instruction_set_nor_the_lane_matters() {
+        let patches: Vec<_> = (0..70).map(|seed| crate::testing::noise(16, 12, seed)).collect();
+        let alone: Vec<_> =
+            patches.chunks(1).flat_map(|patch| edges(patch, InstructionSet::available()[0])).collect();
+        InstructionSet::available().into_iter().for_each(|simd| assert_eq!(edges(&patches, simd), alone));
+    }
+}

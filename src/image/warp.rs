@@ -172,6 +172,7 @@ impl GreyView<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::image::GreyImage;
 
     fn warped(ratios: [f64; 2], degrees: f64, size: [usize; 2], border: Border) -> Vec<u8> {
         let mut out = vec![0; size[0] * size[1]];
@@ -184,6 +185,28 @@ mod tests {
             InstructionSet::preferred().unwrap(),
         );
         out
+    }
+
+    #[test]
+    fn any_grid_matches_plain_bilinear_interpolation() {
+        let image = GreyImage::from_fn(70, 50, |x, y| (x * 2 + y * 2 + (x + y) % 3) as u8);
+        for (case, simd) in
+            (0..24).flat_map(|case| InstructionSet::available().into_iter().map(move |simd| (case, simd)))
+        {
+            let ratio = 0.3 + 0.07 * f64::from(case);
+            let (map, mut out) =
+                (Affine::about([30.0, 26.0], [45, 20], [-ratio, ratio], 31.0 * f64::from(case)), [0; 900]);
+            image.view().warp(map, Border::Repeat, 45, &mut out, simd);
+            for (i, &pixel) in out.iter().enumerate() {
+                let [x, y] = map.apply([(i % 45) as f64 + 0.5, (i / 45) as f64 + 0.5]).map(|at| at - 0.5);
+                let at =
+                    |x: f64, y: f64| f64::from(image.view().row((y as usize).min(49))[(x as usize).min(69)]);
+                let row =
+                    |y: f64| at(x.floor(), y) + (at(x.floor() + 1.0, y) - at(x.floor(), y)) * (x - x.floor());
+                let plain = row(y.floor()) + (row(y.floor() + 1.0) - row(y.floor())) * (y - y.floor());
+                assert!((f64::from(pixel) - plain).abs() < 1.1, "case {case}, pixel {i}");
+            }
+        }
     }
 
     #[test]

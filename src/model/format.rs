@@ -77,12 +77,14 @@ impl Model {
                         Some(Classifier::OpenCv(XmlCascade::parse(decode::<String>(tag, body)?.as_bytes())?))
                 }
                 REFINER => {
-                    let (window, family, weaks, object_width, regressor, carry) = decode(tag, body)?;
+                    let (window, family, weaks, object_width, regressor, carry, is_branch) =
+                        decode(tag, body)?;
                     refiners.push(Refiner {
                         object_width,
                         cascade: Cascade::new(window, family, weaks)?,
                         regressor,
                         carry,
+                        is_branch,
                     });
                 }
                 FRAMING => framing = Some(decode(tag, body)?),
@@ -110,11 +112,19 @@ impl Model {
             }
             Classifier::OpenCv(cascade) => append(&mut bytes, OPENCV, &cascade.to_xml()),
         }
-        for Refiner { object_width, cascade, regressor, carry } in &self.refiners {
+        for Refiner { object_width, cascade, regressor, carry, is_branch } in &self.refiners {
             append(
                 &mut bytes,
                 REFINER,
-                &(cascade.window(), cascade.family(), cascade.weaks(), object_width, regressor, carry),
+                &(
+                    cascade.window(),
+                    cascade.family(),
+                    cascade.weaks(),
+                    object_width,
+                    regressor,
+                    carry,
+                    is_branch,
+                ),
             );
         }
         append(&mut bytes, FRAMING, &self.framing);

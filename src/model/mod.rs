@@ -169,6 +169,16 @@ impl Model {
             Model,
             "a model may have at most {MAX_REFINERS} refiners"
         );
+        let patch = |refiner: &Refiner| (refiner.cascade.window(), refiner.object_width);
+        ensure!(
+            !self.refiners.first().is_some_and(|first| first.is_branch)
+                && self
+                    .refiners
+                    .windows(2)
+                    .all(|pair| !pair[1].is_branch || patch(&pair[0]) == patch(&pair[1])),
+            Model,
+            "a refiner's branches must share one patch"
+        );
         self.refiners.iter().try_for_each(Refiner::validate)?;
         self.framing.validate(self.classifier.window())
     }

@@ -15,7 +15,7 @@ pub const LANDMARKS: usize = 5;
 /// middle (2), the logarithm of its size, its roll in radians, which way it faces, each landmark (10)
 /// and one unused number.
 pub const ESTIMATES: usize = 16;
-pub(super) const MAX_REFINERS: usize = 8;
+pub(super) const MAX_REFINERS: usize = 16;
 
 /// One look at each candidate.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,6 +28,9 @@ pub struct Refiner {
     pub regressor: Regressor,
     /// The share of a candidate's strength so far that is added to the cascade's margin.
     pub carry: f32,
+    /// Whether it is a further branch of the refiner before, for another pose. Branches judge the
+    /// same patch, and the one with the greatest margin scores and moves it.
+    pub is_branch: bool,
 }
 
 /// A linear map from a patch's descriptor to its [`ESTIMATES`]. Without weights it moves nothing.

@@ -102,10 +102,22 @@ impl Model {
         self.changed(|model| model.set_last_cascade(cascade))
     }
 
-    fn with_refiner(&self, window: (usize, usize), object_width: f32, carry: f32) -> PyResult<Self> {
+    fn with_refiner(
+        &self,
+        window: (usize, usize),
+        object_width: f32,
+        carry: f32,
+        is_branch: bool,
+    ) -> PyResult<Self> {
         let cascade = Cascade::new(Size { width: window.0, height: window.1 }, Family::Edges, Vec::new())?;
         self.changed(|model| {
-            model.refiners.push(Refiner { object_width, cascade, regressor: Regressor::default(), carry })
+            model.refiners.push(Refiner {
+                object_width,
+                cascade,
+                regressor: Regressor::default(),
+                carry,
+                is_branch,
+            })
         })
     }
 
@@ -124,6 +136,15 @@ impl Model {
 
     fn with_carry(&self, index: usize, carry: f32) -> PyResult<Self> {
         self.changed(|model| model.refiners[index].carry = carry)
+    }
+
+    fn with_last_branch_alone(&self) -> PyResult<Self> {
+        self.changed(|model| {
+            if let Some(first) = model.refiners.iter().rposition(|refiner| !refiner.is_branch) {
+                model.refiners.drain(first..model.refiners.len() - 1);
+                model.refiners[first].is_branch = false;
+            }
+        })
     }
 
     fn up_to_refiner(&self, count: usize) -> PyResult<Self> {

@@ -174,3 +174,19 @@ fn a_granule_is_close_to_its_square_s_mean() {
         assert!((f64::from(granule(image.view(), square)) - mean).abs() <= 0.5 * f64::from(square.scale));
     }
 }
+
+#[test]
+fn a_turned_cascade_judges_a_turned_window_alike() {
+    let window = Size { width: 16, height: 16 };
+    let cascade = random_model(Family::Granular, window, 6, false, 3).last_cascade().unwrap().clone();
+    let (turned, mut accepted) = (cascade.turned().unwrap(), 0);
+    for seed in 0..200 {
+        // Multiples of 64 make every mean exact, whichever way round it is taken.
+        let rough = noise(16, 16, 5 * seed + 2);
+        let upright = GreyImage::from_fn(16, 16, |x, y| rough.view().row(y)[x] & 0xc0);
+        let lying = GreyImage::from_fn(16, 16, |x, y| upright.view().row(x)[15 - y]);
+        assert_eq!(margin(lying.view(), &turned), margin(upright.view(), &cascade));
+        accepted += usize::from(margin(upright.view(), &cascade).is_some());
+    }
+    assert!(accepted > 10);
+}

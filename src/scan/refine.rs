@@ -92,6 +92,11 @@ impl Candidate {
 pub(crate) struct Look {
     pub window: Size,
     pub object_width: f64,
+    branches: Vec<Branch>,
+}
+
+#[derive(Clone, Debug)]
+struct Branch {
     program: Program,
     regressor: Regressor,
     carry: f32,
@@ -111,14 +116,19 @@ thread_local! {
 }
 
 impl Look {
-    pub fn new(refiner: &Refiner) -> Self {
-        Self {
-            window: refiner.cascade.window(),
-            object_width: refiner.object_width.into(),
+    /// A look for each refiner and its branches.
+    pub fn all(refiners: &[Refiner]) -> Vec<Self> {
+        let branch = |refiner: &Refiner| Branch {
             program: Program::new(&refiner.cascade),
             regressor: refiner.regressor.clone(),
             carry: refiner.carry,
-        }
+        };
+        let look = |branches: &[Refiner]| Self {
+            window: branches[0].cascade.window(),
+            object_width: branches[0].object_width.into(),
+            branches: branches.iter().map(branch).collect(),
+        };
+        refiners.chunk_by(|_, next| next.is_branch).map(look).collect()
     }
 
     /// Fills the batch with each candidate's patch, upright and at the refiner's size.
@@ -135,25 +145,41 @@ impl Look {
         batch.planes.load_patches(&patches, self.window, PlaneKind::Edges, simd);
     }
 
-    /// The index and the margin of each loaded candidate that the cascade accepts.
+    /// The index and the margin of each loaded candidate that the last branch accepts.
     pub fn accepted(&self, batch: &mut Batch, simd: InstructionSet) -> Vec<(usize, f32)> {
-        self.program.run(&batch.planes, &mut batch.survivors, simd);
-        batch.survivors.iter().map(|(lane, margin)| (lane, f32::from(margin) / VOTE_UNIT)).collect()
+        self.branches[self.branches.len() - 1].accepted(batch, simd)
     }
 
-    /// The loaded candidates that the cascade accepts, moved and scored afresh.
+    /// The loaded candidates that some branch accepts, moved and scored afresh.
     pub fn refined(
         &self,
         candidates: &[Candidate],
         batch: &mut Batch,
         simd: InstructionSet,
     ) -> Vec<Candidate> {
-        let accepted = self.accepted(batch, simd).into_iter();
-        let refine = |(lane, margin): (usize, f32)| {
-            let strength = margin + self.carry * candidates[lane].strength;
-            Candidate { strength, ..self.moved(&candidates[lane], lane, batch, simd) }
+        let mut best: Vec<Option<(f32, &Branch)>> = vec![None; candidates.len()];
+        for branch in &self.branches {
+            for (lane, margin) in branch.accepted(batch, simd) {
+                if best[lane].is_none_or(|(greatest, _)| margin > greatest) {
+                    best[lane] = Some((margin, branch));
+                }
+            }
+        }
+        let refine = |(lane, found): (usize, &Candidate)| {
+            let (margin, branch) = best[lane]?;
+            Some(Candidate {
+                strength: margin + branch.carry * found.strength,
+                ..branch.moved(found, lane, batch, simd)
+            })
         };
-        accepted.map(refine).collect()
+        candidates.iter().enumerate().filter_map(refine).collect()
+    }
+}
+
+impl Branch {
+    fn accepted(&self, batch: &mut Batch, simd: InstructionSet) -> Vec<(usize, f32)> {
+        self.program.run(&batch.planes, &mut batch.survivors, simd);
+        batch.survivors.iter().map(|(lane, margin)| (lane, f32::from(margin) / VOTE_UNIT)).collect()
     }
 
     /// Where the regressor puts the candidate that was loaded into this lane.

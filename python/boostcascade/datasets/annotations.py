@@ -18,6 +18,8 @@ class Box(NamedTuple):
     label: str = ""
     """Empty for a box with no class, which counts whichever class is picked."""
     ignored: bool = False
+    landmarks: tuple[float, ...] = ()
+    """The x and y of five points, as shares of the box, so that they follow it when it is scaled."""
 
 
 @dataclass(slots=True)

@@ -29,6 +29,7 @@ _SYNONYMS = {
     "difficult": "ignore",
 }
 _BY_SIZE, _BY_CORNERS = ("x", "y", "w", "h"), ("xmin", "ymin", "xmax", "ymax")
+_LANDMARKS = [point + axis for point in ("eye1", "eye2", "nose", "mouth1", "mouth2") for axis in "xy"]
 _USED_COLUMNS = {"image", "label", "ignore", "photo", *_BY_SIZE, *_BY_CORNERS}
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 
@@ -153,4 +154,9 @@ def _box(row: dict[str, str], where: str, header: _Header, decimal_marks: set[st
     x, y, w, h = (_coordinate(row.get(name, ""), name, where, decimal_marks) for name in header.box_columns)
     if header.box_columns == _BY_CORNERS:
         w, h = w - x, h - y
-    return Box((x, y, w, h), where, row.get("label", ""), parse_flag(row.get("ignore", ""), "ignore"))
+    landmarks: tuple[float, ...] = ()
+    if w > 0 and h > 0 and all(row.get(name) for name in _LANDMARKS):
+        values = [_coordinate(row[name], name, where, decimal_marks) for name in _LANDMARKS]
+        landmarks = tuple((at - y) / h if index % 2 else (at - x) / w for index, at in enumerate(values))
+    ignored = parse_flag(row.get("ignore", ""), "ignore")
+    return Box((x, y, w, h), where, row.get("label", ""), ignored, landmarks)

@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 from boostcascade.datasets.annotations import AnnotatedImage, Annotations, Box, DatasetError, some_of
-from boostcascade.datasets.clipping import BoxClipper
+from boostcascade.datasets.clipping import NO_BOXES, BoxClipper
 from boostcascade.datasets.dataset import Dataset
 from boostcascade.datasets.orientation import Frame, evident_frame, same_shape, turn_upright
 from boostcascade.datasets.photo import Photo
@@ -35,11 +35,10 @@ def check(annotations: Annotations) -> Dataset:
         except DatasetError as error:
             annotations.skip_photo(image.where, error)
             continue
-        boxes, ignore, as_drawn = clipper.clip(drawn, header.size)
-        group = _group(image, namesakes)
-        photos.append(
-            Photo(image.path.absolute(), header.size, boxes, ignore, image.is_crop, group, as_drawn)
+        bare = Photo(
+            image.path.absolute(), header.size, NO_BOXES, NO_BOXES, image.is_crop, _group(image, namesakes)
         )
+        photos.append(clipper.annotated(bare, drawn))
     skipped_boxes = clipper.skipped + annotations.unreadable_boxes
     if not photos or (skipped_boxes and not any(len(photo.boxes) for photo in photos)):
         lack = "no usable box" if photos else "no usable photo"

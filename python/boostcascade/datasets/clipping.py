@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from boostcascade.datasets.annotations import Box
+from boostcascade.datasets.photo import Photo
 
 MIN_VISIBLE_SHARE = 0.5
 MIN_SIDE = 1.0
 # Rounding, as in YOLO's fractions, pushes a box this far past the edge; that is not worth a report.
 ROUNDING_PIXELS = 0.51
 
-_NO_BOXES = np.zeros((0, 4), np.float32)
+NO_BOXES = np.zeros((0, 4), np.float32)
 
 
 @dataclass
@@ -26,14 +27,12 @@ class BoxClipper:
     clipped: int = 0
     skipped: int = 0
 
-    def clip(
-        self, boxes: Sequence[Box], size: tuple[int, int]
-    ) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.float64] | None]:
-        """Give the objects, the ignored regions, and every box as drawn."""
+    def annotated(self, photo: Photo, boxes: Sequence[Box]) -> Photo:
+        """The photo with these boxes sorted into objects and ignored regions, and kept as drawn too."""
         if not boxes:
-            return _NO_BOXES, _NO_BOXES, None
-        width, height = size
-        objects, ignored = [], []
+            return photo
+        width, height = photo.size
+        objects, ignored, whole = [], [], []
         seen = set()
         for box in boxes:
             x, y, w, h = box.xywh
@@ -58,10 +57,14 @@ class BoxClipper:
                     self._report(box, f"sticks out of the {width}x{height} image; clipped")
                 seen.add(box.xywh)
                 objects.append(inside)
-        return (
-            np.array(objects, np.float32) if objects else _NO_BOXES,
-            np.array(ignored, np.float32) if ignored else _NO_BOXES,
-            np.array([(*box.xywh, box.ignored) for box in boxes], np.float64),
+                whole.append(box)
+        return replace(
+            photo,
+            boxes=np.array(objects, np.float32) if objects else NO_BOXES,
+            ignore=np.array(ignored, np.float32) if ignored else NO_BOXES,
+            drawn=np.array([(*box.xywh, box.ignored) for box in boxes], np.float64),
+            unclipped=None if objects == [box.xywh for box in whole] else _corners_and_sizes(whole),
+            landmarks=_landmarks(whole),
         )
 
     def _skip(self, box: Box, what: str) -> None:
@@ -71,3 +74,15 @@ class BoxClipper:
     def _report(self, box: Box, what: str) -> None:
         x, y, w, h = box.xywh
         self.problems.append(f"{box.where}: the {w:g}x{h:g} box at ({x:g}, {y:g}) {what}")
+
+
+def _corners_and_sizes(boxes: Sequence[Box]) -> NDArray[np.float32]:
+    return np.array([box.xywh for box in boxes], np.float32)
+
+
+def _landmarks(boxes: Sequence[Box]) -> NDArray[np.float32] | None:
+    if not boxes or not all(box.landmarks for box in boxes):
+        return None
+    shares = np.array([box.landmarks for box in boxes], np.float32).reshape(-1, 5, 2)
+    xywh = _corners_and_sizes(boxes)[:, None]
+    return xywh[..., :2] + shares * xywh[..., 2:]

@@ -6,7 +6,7 @@ import hashlib
 import struct
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import overload
 
@@ -56,10 +56,7 @@ class Dataset(Sequence[Photo]):
                 ]
             except (TypeError, ValueError) as error:
                 raise DatasetError(f"{where}: {error}") from None
-            if drawn:
-                usable, ignored_regions, as_drawn = clipper.clip(drawn, photo.size)
-                photo = replace(photo, boxes=usable, ignore=ignored_regions, drawn=as_drawn)
-            photos.append(photo)
+            photos.append(clipper.annotated(photo, drawn))
         return cls(photos, clipper.problems, ["arrays"], clipper.clipped, clipper.skipped)
 
     @classmethod
@@ -119,6 +116,8 @@ class Dataset(Sequence[Photo]):
             counts = (len(photo.boxes), len(photo.ignore), len(group), photo.is_crop)
             digest.update(struct.pack("<7Q", checksum, *photo.size, *counts))
             digest.update(photo.boxes.astype("<f4").tobytes() + photo.ignore.astype("<f4").tobytes() + group)
+            if photo.landmarks is not None:
+                digest.update(photo.landmarks.astype("<f4").tobytes())
         return digest.hexdigest()
 
     def _contents(self) -> str:

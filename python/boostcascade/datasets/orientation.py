@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Literal
 
+import numpy as np
+
 from boostcascade.datasets.annotations import AnnotatedImage, Box
 from boostcascade.images import ImageHeader
 
@@ -37,14 +39,15 @@ def same_shape(stated: tuple[float, float], size: tuple[int, int]) -> bool:
 def turn_upright(box: Box, header: ImageHeader) -> Box:
     """Move a box from the stored pixels to the upright ones."""
     x, y, w, h = box.xywh
+    across, down = np.reshape(box.landmarks, (-1, 2)).T
     width, height = header.size
     if header.orientation >= 5:
-        x, y, w, h = y, x, h, w
+        x, y, w, h, across, down = y, x, h, w, down, across
     if header.orientation in (2, 3, 6, 7):
-        x = width - x - w
+        x, across = width - x - w, 1 - across
     if header.orientation in (3, 4, 7, 8):
-        y = height - y - h
-    return box._replace(xywh=(x, y, w, h))
+        y, down = height - y - h, 1 - down
+    return box._replace(xywh=(x, y, w, h), landmarks=tuple(np.column_stack([across, down]).ravel()))
 
 
 def _centres_fit(boxes: list[Box], size: tuple[int, int]) -> bool:

@@ -30,6 +30,8 @@ class Photo:
     """Photos of one group are held out together."""
     drawn: NDArray[np.float64] | None = None
     """Rows of `x, y, w, h, ignored` as annotated, before any box was clipped or skipped."""
+    unclipped: NDArray[np.float32] | None = None
+    """`boxes` before they were clipped, if any was."""
     landmarks: NDArray[np.float32] | None = None
     """`(n, 5, 2)`: for each object the eyes, the nose and the mouth's corners, each pair from the left."""
 
@@ -78,7 +80,15 @@ class Photo:
     def as_background(self) -> Photo:
         """The same image with its objects ignored, so that only what is around them is used."""
         ignore = np.concatenate([self.boxes, self.ignore])
-        return replace(self, boxes=self.boxes[:0], ignore=ignore, is_crop=False, drawn=None, landmarks=None)
+        return replace(
+            self,
+            boxes=self.boxes[:0],
+            ignore=ignore,
+            is_crop=False,
+            drawn=None,
+            unclipped=None,
+            landmarks=None,
+        )
 
 
 def box_array(boxes: ArrayLike) -> NDArray[np.float64]:

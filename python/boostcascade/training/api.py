@@ -19,13 +19,11 @@ from boostcascade.datasets import DataInput, Dataset, DatasetError, read_backgro
 from boostcascade.detector import Detector
 from boostcascade.training import options as settings
 from boostcascade.training.output import Output
+from boostcascade.training.phases import plan
 from boostcascade.training.photos import Pixels
 from boostcascade.training.run import Run
 from boostcascade.training.state import State
 from boostcascade.training.summary import finished_model, summarise
-
-# The share of a candidate's earlier strength that a refiner adds to its own.
-_CARRY = 0.3
 
 
 def train(
@@ -79,11 +77,12 @@ def train(
             **asdict(resolved),
         }
         state = files.start(identity) or state
-    phases = [resolved, *(resolved.for_refiner(number + 1) for number in range(resolved.refiners))]
+    phases = plan(resolved, dataset)
     workers = threads or os.cpu_count() or 1
     bar = tqdm(
-        total=sum(phase.rounds for phase in phases),
-        initial=sum(phase.rounds for phase in phases[: state.model.refiners]) + state.model.weak_count,
+        total=sum(phase.options.rounds for phase in phases),
+        initial=sum(phase.options.rounds for phase in phases[: state.model.refiners])
+        + state.model.weak_count,
         desc="training",
         unit=" rounds",
         bar_format="{desc}: {bar} {n} of at most {total} rounds, {elapsed} gone, at most {remaining} left",
@@ -95,13 +94,13 @@ def train(
         pixels = Pixels(blank, executor, workers)
         while True:
             phase = phases[state.model.refiners]
-            run = Run(dataset, state, phase, seed, threads or 0, pixels, deadline, lambda _: bar.update())
+            run = Run(dataset, state, phase, seed, threads or 0, pixels, deadline, bar.update)
             facts["data"] = {**run.counts, "fingerprint": fingerprint}
             reason = _complete(run, files, facts)
-            if run.is_last or reason == "time":
+            if phase is phases[-1] or reason == "time":
                 break
-            width = resolved.refiner_window()[0] - 2 * resolved.refiner_context
-            state = State.at_start(run.closed_model().with_refiner(resolved.refiner_window(), width, _CARRY))
+            model = run.closed_branch() if phase.is_decisive else run.closed_model()
+            state = State.at_start(phases[model.refiners + 1].added_to(model))
             del run  # Its working set is as large as the next one.
         detector = Detector(finished_model(run.result(), reason, facts))
     if files:
@@ -173,4 +172,5 @@ def _speed(detector: Detector, run: Run) -> str:
         start = time.perf_counter()
         detector.detect(pixels, threads=1)
         seconds = min(seconds, time.perf_counter() - start)
-    return f"Speed: {1000 * seconds:.2g} ms for a held-out photo of {photo.size[0]}x{photo.size[1]}, on one thread."
+    width, height = photo.size
+    return f"Speed: {1000 * seconds:.2f} ms for a held-out photo of {width}x{height}, on one thread."

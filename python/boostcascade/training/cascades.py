@@ -49,7 +49,9 @@ class Grower:
         rates = detection_rates(options.rounds, options.detection_rate, options.loss_shape)
         at_start, survival = trainer.live("negative"), state.survival
         # Samples wear out even when none is rejected: the cascade learns them by heart.
-        for _ in range(min(max(8, len(trainer) // 7), options.rounds - len(trainer))):
+        for _ in range(
+            min(max(8 if self.is_rejecting(state) else 20, len(trainer) // 6), options.rounds - len(trainer))
+        ):
             # While windows are many, each classifier must earn its time; later it must generalise.
             trainer.boost(1.0 if self.is_rejecting(state) and state.survival > _FEW else options.shrinkage)
             if self.is_rejecting(state):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -82,21 +82,12 @@ class Options:
     refiner_width: int = _between(8, 64, 24)
     refiner_context: int = _between(0, 16, 4)
     refiner_rounds: int = _between(1, 20_000, 1000)
-    refiner_detection_rate: float = _between(0.01, 1, 0.97)
+    refiner_detection_rate: float = _between(0.01, 1, 0.98)
+    branches: int = _between(1, 3, 1)
 
     holdout: float = _between(0.01, 0.5)
     patience: float = _between(1, math.inf, 2.0)
     false_alarms_per_megapixel: float = _between(0, math.inf, 0.0)
-
-    def for_refiner(self, number: int) -> Options:
-        """The settings of refiner 1, 2 and so on. All but the last only thin the candidates out."""
-        rounds = self.refiner_rounds if number == self.refiners else max(1, self.refiner_rounds // 6)
-        soft: dict[str, Any] = {"learner": "table", "cascade": "soft", "survival": 1.0, "granule_cost": 0.0}
-        return replace(self, rounds=rounds, detection_rate=self.refiner_detection_rate, **soft)
-
-    def refiner_window(self) -> tuple[int, int]:
-        height = _even(min(self.refiner_width * self.window[1] / self.window[0], 64))
-        return (_even(self.refiner_width) + 2 * self.refiner_context, height + 2 * self.refiner_context)
 
 
 def checked(method: str, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -149,7 +140,7 @@ def resolve(chosen: Mapping[str, Any], sizes: NDArray[np.float32], has_surroundi
     width = min(math.sqrt(_BOX_AREA * aspect), max(small_width, math.sqrt(_BOX_AREA * aspect / 3)))
     width, height = chosen.get("window", (width, width / aspect))
     shrink = min(1.0, _BOX_SIDES[1] / max(width, height))
-    window = (_even(width * shrink), _even(height * shrink))
+    window = (even(width * shrink), even(height * shrink))
     working = int(np.clip(12 * count, 8000, 60_000))
     is_granular = chosen["features"] == "granular"
     defaults = {
@@ -167,5 +158,5 @@ def resolve(chosen: Mapping[str, Any], sizes: NDArray[np.float32], has_surroundi
     return Options(**{**defaults, **chosen, "window": window})
 
 
-def _even(side: float) -> int:
+def even(side: float) -> int:
     return max(_BOX_SIDES[0], 2 * round(side / 2))

@@ -30,13 +30,8 @@ def pool_of(
         for photo, grey in decoded:
             taken = slice(room - len(pool))
             landmarks = [] if photo.landmarks is None else photo.landmarks[taken].tolist()
-            pool.add(grey, _whole_boxes(photo)[taken], landmarks)
+            # Clipping a box at the photo's edge would misplace its object.
+            pool.add(grey, (photo.boxes if photo.unclipped is None else photo.unclipped)[taken], landmarks)
         if len(pool) >= room:
             break
     return pool
-
-
-def _whole_boxes(photo: Photo) -> NDArray[np.float32]:
-    """The usable boxes as they were drawn: clipping one at the photo's edge would misplace its object."""
-    drawn = photo.as_drawn()[0]
-    return drawn.astype(np.float32) if len(drawn) == len(photo.boxes) else photo.boxes

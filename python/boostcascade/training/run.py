@@ -15,7 +15,7 @@ from boostcascade.datasets import DatasetError, Photo
 from boostcascade.training.cascades import Grower
 from boostcascade.training.held_out import HeldOut, Outcome
 from boostcascade.training.mining import Miner
-from boostcascade.training.options import Options
+from boostcascade.training.phases import Phase, have_landmarks
 from boostcascade.training.photos import Pixels, seed_for, split
 from boostcascade.training.positives import pool_of
 from boostcascade.training.regression import with_fitted_regressor
@@ -29,6 +29,8 @@ _FEWEST_NEGATIVES = 20
 _GROWN_UP = 3e-3
 _CHECK_GROWTH = 1.35
 _LEAST_ROUNDS = 120
+# The strength that each branch's false alarms reach about once in two megapixels.
+_BRANCH_LEVEL = 2.5
 
 
 @dataclass(frozen=True)
@@ -44,34 +46,37 @@ class Run:
         self,
         photos: Sequence[Photo],
         state: State,
-        options: Options,
+        phase: Phase,
         seed: int,
         threads: int,
         pixels: Pixels,
         deadline: float,
-        on_round: Callable[[int], None],
+        on_round: Callable[[], object],
     ) -> None:
         self._deadline, self._on_round = deadline, on_round
+        options, self._is_decisive = phase.options, phase.is_decisive
         training, held = split(photos, options.holdout, seed_for(seed, _SPLIT))
+        self.counts = {
+            "objects": sum(len(photo.boxes) for photo in training),
+            "background_photos": sum(not photo.is_crop for photo in training),
+        }
         seed = seed_for(seed, state.model.refiners)
         self._options, self._seed, self._threads = options, seed, threads
         backgrounds = [photo for photo in training if not photo.is_crop]
         if not backgrounds:
             backgrounds = [photo for photo in held if not photo.is_crop]
-        self._objects = pool_of(training, state.model, options, pixels, options.wear)
-        held_objects = pool_of(held, state.model, options, pixels, options.wear)
-        if not len(held_objects):
+        self._objects = pool_of(phase.view_of(training), state.model, options, pixels, options.wear)
+        held_objects = pool_of(phase.view_of(held), state.model, options, pixels, options.wear)
+        if not (len(held_objects) and len(self._objects)):
             raise DatasetError("training needs objects in at least two photos, so that one can be held out")
         if state.model.refiners and not state.model.weak_count:
-            has_landmarks = all(photo.landmarks is not None for photo in photos if len(photo.boxes))
             model = with_fitted_regressor(
-                state.model, self._objects, has_landmarks, seed_for(seed, _POSES), threads
+                state.model, self._objects, have_landmarks(photos), seed_for(seed, _POSES), threads
             )
             state = replace(state, model=model)
         self.state = state
-        self.is_last = state.model.refiners == options.refiners
+        self._epoch = -1
         self.held_out = HeldOut(held, pixels)
-        self.counts = {"objects": len(self._objects), "background_photos": len(backgrounds)}
         self._miner = Miner(backgrounds, pixels, seed_for(seed, _MINING), options.mining_windows)
         self._trainer = _native.Trainer(state.model, options, seed_for(seed, _SEARCH), threads)
         are_many = len(held_objects) >= _MANY_OBJECTS
@@ -108,6 +113,9 @@ class Run:
 
     def result(self) -> Result:
         """The whole cascade or, if it did clearly worse on the held-out photos, its best part."""
+        if self._options.branches > 1 and self._is_decisive:
+            model = self.closed_branch()
+            return Result(model, self.held_out.check(model))
         last = self._check()
         if self.state.checks and self._options.cascade == "soft":
             rounds, threshold, loss = min(self.state.checks, key=lambda check: check[2])
@@ -120,16 +128,18 @@ class Run:
         return time.monotonic() > self._deadline
 
     def _after_round(self) -> bool:
-        self._on_round(len(self._trainer))
+        self._on_round()
         return self._is_late()
 
     def _refreshed(self, state: State) -> State:
         trainer, options, model = self._trainer, self._options, state.model
-        fresh = options.positives - len(state.positives)
-        drawn = self._objects.draw(
-            fresh, False, seed_for(self._seed, _POSITIVES, len(trainer)), self._threads
-        )
-        trainer.set_samples("positive", np.concatenate([state.positives, drawn]))
+        # A refiner's positives cost a scan each, so they are kept for a while.
+        lasting = model.refiners and options.positive_trim == 1
+        epoch = int(2 * math.log2(1 + len(trainer) / 64)) if lasting else len(trainer)
+        if epoch != self._epoch:
+            self._epoch, seed = epoch, seed_for(self._seed, _POSITIVES, epoch)
+            drawn = self._objects.draw(options.positives - len(state.positives), False, seed, self._threads)
+            trainer.set_samples("positive", np.concatenate([state.positives, drawn]))
         rejecting = self._grower.is_rejecting(state)
         if not rejecting:
             # Most survivors now weigh nothing: take only those that would outlast a trim.
@@ -164,7 +174,7 @@ class Run:
     def _checked(self, state: State) -> State:
         rounds = len(self._trainer)
         is_due = not state.checks or rounds >= _CHECK_GROWTH * state.checks[-1][0]
-        if state.survival > _GROWN_UP or not is_due or not self.is_last:
+        if state.survival > _GROWN_UP or not is_due or not self._is_decisive:
             return state
         result = self._check()
         return replace(
@@ -176,6 +186,16 @@ class Run:
             model = self.closed_model()
             self.latest = Result(model, self.held_out.check(model))
         return self.latest
+
+    def closed_branch(self) -> _native.Model:
+        """The model with its last branch's margin measured from a level that all branches share."""
+        model = self.closed_model()
+        outcome = self.held_out.check(model.with_last_branch_alone())
+        alarms = outcome.false_alarms[: max(4, round(outcome.megapixels))]
+        level = float(np.median(alarms)) if len(alarms) else 0.0
+        return model.with_last_threshold(
+            model.last_threshold + round((level - _BRANCH_LEVEL) * _native.VOTE_UNIT)
+        )
 
     def closed_model(self) -> _native.Model:
         """The model so far. A soft cascade that has stopped rejecting gets a last threshold."""

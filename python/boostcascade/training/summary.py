@@ -45,7 +45,7 @@ def summarise(card: dict[str, Any]) -> str:
     ]
     advice = []
     if card["stopped"] in ("time", "unfinished"):
-        advice.append("more training: run the same command with --resume")
+        advice.append("more training: run it again with --resume (and without --overwrite)")
     if card["stopped"] == "rounds" and recall < 0.98:
         advice.append(f"a longer cascade: --set rounds={2 * card['options']['rounds']}")
     if data["objects"] < 300:
