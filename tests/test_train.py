@@ -52,7 +52,7 @@ def test_defaults_give_a_good_detector_that_survives_saving(data, tmp_path, caps
         {"method": "haar"},
         {"method": "lbp"},
         {"method": "mct"},
-        {"learner": "bayes", "survival": 0, "positive_trim": 0.1, "rounds": 80},
+        {"learner": "bayes", "rare_below": 0, "positive_trim": 0.1, "rounds": 80},
         {"method": "haar", "learner": "table", "cascade": "soft", "rounds": 80},
         {"preparation": "gamma", "rounds": 80},
         {"preparation": "equalise", "rounds": 80},

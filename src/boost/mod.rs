@@ -18,7 +18,7 @@ use rand::SeedableRng;
 pub use learner::Learner;
 pub use mining::{Mined, MiningJob, mine};
 pub use objects::{Jitter, NEIGHBOURS, Objects, Poses};
-pub use samples::Class;
+pub use samples::{Class, Weighting};
 pub use search::Effort;
 pub use trainer::{Ranked, Settings, Trainer};
 

@@ -23,6 +23,24 @@ pub enum Class {
     Negative,
 }
 
+/// How a sample's weight follows from its sum. The default is AdaBoost's exp(-y sum).
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Weighting {
+    /// What the exponent is multiplied by.
+    pub sharpness: f64,
+    /// The share of samples that would weigh most, and weigh no more than the next: a wrong label
+    /// must not take over.
+    pub outliers: f64,
+    /// How fast those outliers' weights fall again, the further out they lie.
+    pub fading: f64,
+}
+
+impl Default for Weighting {
+    fn default() -> Self {
+        Self { sharpness: 1.0, outliers: 0.0, fading: 0.0 }
+    }
+}
+
 /// What every step needs to read features.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Reader {
@@ -136,9 +154,8 @@ impl Samples {
         self.sums.iter_mut().for_each(|sum| *sum = if *sum == REJECTED { REJECTED } else { change(*sum) });
     }
 
-    /// Boosting's weights, exp(-y sum), adding up to one half. The heaviest share, `outliers`, is cut
-    /// down to the next one's weight: a wrong label must not take over.
-    pub fn weights(&self, class: Class, outliers: f64) -> Vec<f32> {
+    /// Boosting's weights, adding up to one half.
+    pub fn weights(&self, class: Class, Weighting { sharpness, outliers, fading }: Weighting) -> Vec<f32> {
         let sign = if class == Class::Positive { -1 } else { 1 };
         let exponents = || self.sums.iter().filter(|&&sum| sum != REJECTED).map(|sum| sign * sum);
         let (low, high) = exponents().fold((i32::MAX, i32::MIN), |(low, high), x| (low.min(x), high.max(x)));
@@ -153,8 +170,10 @@ impl Samples {
             spare -= i64::from(count);
             spare < 0
         });
-        let weight =
-            |rank: usize| (rank.saturating_sub(cap.unwrap_or(0)) as f64 / -f64::from(VOTE_UNIT)).exp();
+        let weight = |rank: usize| {
+            let past_cap = (rank as f64 - cap.unwrap_or(0) as f64) / f64::from(VOTE_UNIT);
+            (past_cap * if past_cap > 0.0 { -sharpness } else { fading }).exp()
+        };
         let table: Vec<f64> = (0..counts.len()).map(weight).collect();
         let scale =
             0.5 / table.iter().zip(&counts).map(|(weight, &count)| weight * f64::from(count)).sum::<f64>();

@@ -3,7 +3,7 @@
 use rand::prelude::*;
 
 use super::learner::{Cell, Learner};
-use super::samples::{BATCH, Class, REJECTED, Reader, Samples};
+use super::samples::{BATCH, Class, REJECTED, Reader, Samples, Weighting};
 use super::search::{Candidate, Effort, Search};
 use super::{Random, operators, stream};
 use crate::error::ensure;
@@ -19,8 +19,6 @@ pub struct Settings {
     pub learner: Learner,
     /// How hard features are searched for.
     pub effort: Effort,
-    /// The share of each class whose weights are cut down, in case their labels are wrong.
-    pub outliers: f64,
     /// With the same samples, the same seed gives the same cascade on any number of threads.
     pub seed: u64,
     /// The threads to use.
@@ -47,6 +45,7 @@ pub struct Trainer {
     seeds: Vec<Feature>,
     /// Positives and negatives.
     working: [Samples; 2],
+    weightings: [Weighting; 2],
     drawn: [Vec<Planes>; 2],
     validation: Samples,
     windows_per_object: usize,
@@ -75,6 +74,7 @@ impl Trainer {
             cascade,
             settings,
             working: Default::default(),
+            weightings: Default::default(),
             drawn: Default::default(),
             validation: Samples::default(),
             windows_per_object: 1,
@@ -91,6 +91,20 @@ impl Trainer {
     pub fn set_samples(&mut self, class: Class, patches: Vec<u8>) -> Result<()> {
         self.check_length(&patches, 1)?;
         self.working[class as usize].set(patches, &self.cascade, &self.reader);
+        Ok(())
+    }
+
+    /// Changes how one class is weighted from now on.
+    pub fn set_weighting(&mut self, class: Class, weighting: Weighting) -> Result<()> {
+        let Weighting { sharpness, outliers, fading } = weighting;
+        ensure!(
+            (0.0..=8.0).contains(&sharpness)
+                && (0.0..1.0).contains(&outliers)
+                && (0.0..=8.0).contains(&fading),
+            Input,
+            "the weighting is out of range: {weighting:?}"
+        );
+        self.weightings[class as usize] = weighting;
         Ok(())
     }
 
@@ -128,7 +142,7 @@ impl Trainer {
     /// The live samples of a class, heaviest first.
     pub fn heaviest(&self, class: Class) -> Ranked {
         let (samples, area) = (&self.working[class as usize], self.reader.window.area());
-        let weights = samples.weights(class, self.settings.outliers);
+        let weights = samples.weights(class, self.weightings[class as usize]);
         let mut order: Vec<_> = (0..weights.len()).filter(|&index| samples.sums[index] != REJECTED).collect();
         order.sort_by(|&a, &b| weights[b].total_cmp(&weights[a]));
         Ranked {
@@ -161,10 +175,9 @@ impl Trainer {
         );
         self.settings.threads.enter(|| {
             let classes = vec![Class::Positive, Class::Negative];
-            let weights = self
-                .reader
-                .threads
-                .map(classes, |class| self.working[class as usize].weights(class, self.settings.outliers));
+            let weights = self.reader.threads.map(classes, |class| {
+                self.working[class as usize].weights(class, self.weightings[class as usize])
+            });
             let (Candidate { feature, binning, .. }, cells) = self.best_feature(&weights);
             // About two samples' worth in each cell, counting uneven weights as fewer samples.
             let prior = 4.0 * weights.iter().flatten().map(|&weight| f64::from(weight).powi(2)).sum::<f64>();

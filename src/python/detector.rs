@@ -138,6 +138,14 @@ impl Model {
         self.changed(|model| model.refiners[index].carry = carry)
     }
 
+    fn with_shift(&self, index: usize, by: i16) -> PyResult<Self> {
+        self.changed(|model| {
+            let c = &mut model.refiners[index].cascade;
+            let t = c.weaks().last().unwrap().threshold;
+            c.set_last_threshold(t + by)
+        })
+    }
+
     fn with_last_branch_alone(&self) -> PyResult<Self> {
         self.changed(|model| {
             if let Some(first) = model.refiners.iter().rposition(|refiner| !refiner.is_branch) {

@@ -8,7 +8,7 @@ use super::arrays::{Boxes, boxes, flattened, grey_view, patch_array};
 use super::choices::{CLASSES, named};
 use super::detector::Model;
 use crate::Threads;
-use crate::boost::{self, Effort, Jitter, Learner, Poses, Ranked, Settings};
+use crate::boost::{self, Effort, Jitter, Learner, Poses, Ranked, Settings, Weighting};
 use crate::image::Size;
 use crate::model::{ESTIMATES, Regressor};
 use crate::scan::Landmarks;
@@ -82,7 +82,6 @@ struct Options {
     open_list: usize,
     search_steps: usize,
     granule_cost: f32,
-    outliers: f64,
 }
 
 #[pyclass(module = "boostcascade._native")]
@@ -95,7 +94,7 @@ pub(super) struct Trainer {
 impl Trainer {
     #[new]
     fn new(start: Py<Model>, options: Options, seed: u64, threads: usize) -> PyResult<Self> {
-        let Options { segments, candidates, granule_cost, outliers, .. } = options;
+        let Options { segments, candidates, granule_cost, .. } = options;
         let learners = [
             ("table", Learner::Table),
             ("bayes", Learner::Bayes(segments)),
@@ -112,7 +111,6 @@ impl Trainer {
         let settings = Settings {
             learner: named(&learners, &options.learner)?,
             effort,
-            outliers,
             seed,
             threads: Threads::new(threads),
         };
@@ -135,6 +133,10 @@ impl Trainer {
     fn set_validation(&mut self, patches: PyReadonlyArray3<u8>, neighbours: bool) -> PyResult<()> {
         let (pixels, windows) = (flattened(&patches), if neighbours { boost::NEIGHBOURS } else { 1 });
         Ok(patches.py().detach(|| self.steps.set_validation(pixels, windows))?)
+    }
+
+    fn set_weighting(&mut self, kind: &str, sharpness: f64, outliers: f64, fading: f64) -> PyResult<()> {
+        Ok(self.steps.set_weighting(named(CLASSES, kind)?, Weighting { sharpness, outliers, fading })?)
     }
 
     fn live(&self, kind: &str) -> PyResult<usize> {

@@ -12,7 +12,7 @@ from boostcascade import _native
 from boostcascade.training.options import Options
 from boostcascade.training.state import State
 
-_FEW = 1e-3
+_FADING, _SHARPNESS = 0.4, 2.0
 
 
 def detection_rates(rounds: int, final_rate: float, shape: float) -> list[float]:
@@ -38,23 +38,34 @@ class Grower:
     """Returns whether to stop at once."""
 
     def grow(self, state: State) -> State:
+        options = self.options
+        if options.focus and self.are_survivors_rare(state):
+            # AdaBoost sets the most hopeless objects against ordinary negatives. What counts in use is
+            # the doubtful objects against the very hardest negatives.
+            self.trainer.set_weighting("positive", 1.0, options.focus, _FADING)
+            self.trainer.set_weighting("negative", _SHARPNESS, options.outliers, 0.0)
+        else:
+            self.trainer.set_weighting("positive", 1.0, options.outliers, 0.0)
+            self.trainer.set_weighting("negative", 1.0, options.outliers, 0.0)
         return self._soft(state) if self.options.cascade == "soft" else self._stage(state)
 
-    def is_rejecting(self, state: State) -> bool:
-        """Once few enough windows survive, the scan is fast, and more thresholds would only lose objects."""
-        return self.options.cascade == "staged" or state.survival > self.options.survival
+    def are_survivors_rare(self, state: State) -> bool:
+        """From then on the scan is fast enough, and a soft cascade is trained for accuracy alone."""
+        return self.options.cascade == "soft" and state.survival < self.options.rare_below
 
     def _soft(self, state: State) -> State:
         trainer, options = self.trainer, self.options
         rates = detection_rates(options.rounds, options.detection_rate, options.loss_shape)
         at_start, survival = trainer.live("negative"), state.survival
+        is_late = self.are_survivors_rare(state)
         # Samples wear out even when none is rejected: the cascade learns them by heart.
         for _ in range(
-            min(max(8 if self.is_rejecting(state) else 20, len(trainer) // 6), options.rounds - len(trainer))
+            min(max(20 if is_late else 8, len(trainer) // 6), options.rounds - len(trainer))
         ):
             # While windows are many, each classifier must earn its time; later it must generalise.
-            trainer.boost(1.0 if self.is_rejecting(state) and state.survival > _FEW else options.shrinkage)
-            if self.is_rejecting(state):
+            trainer.boost(options.shrinkage if is_late else 1.0)
+            # A refiner's few candidates share a vector or two, so rejecting some early saves nothing.
+            if not state.model.refiners:
                 trainer.reject_below(trainer.threshold_for(rates[len(trainer) - 1], self.slack))
             passing = trainer.live("negative") / at_start
             state = replace(state, survival=survival * passing)
@@ -64,7 +75,7 @@ class Grower:
 
     def _stage(self, state: State) -> State:
         trainer, options = self.trainer, self.options
-        rate = trainer.detection_rate() * (1 - (options.miss_rate if state.stages else 0))
+        rate = trainer.detection_rate() * (1 - (options.miss_rate if state.stages else options.first_miss_rate))
         trainer.start_stage()
         for _ in range(min(options.stage_size, options.rounds - len(trainer))):
             trainer.boost(options.shrinkage)

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from boostcascade import _native
 from boostcascade.datasets import Photo
-from boostcascade.evaluation.matching import FALSE_ALARM, HIT, match
+from boostcascade.evaluation.matching import FALSE_ALARM, HIT, match, overlaps
 from boostcascade.training.photos import Pixels, in_runs
 
 # A check scans at most this many pixels of photos with objects, and as many of backgrounds.
 _CHECKED_PIXELS = 60_000_000
 _MIN_IOU = 0.5
+_TOUCHING_IOU = 0.2
 # No group is weaker than one window that only just passed.
 _WEAKEST = 0.5
 
@@ -105,5 +106,7 @@ class HeldOut:
         rows = model.detect(image, min_size=min_size, threshold=0.0, threads=1)
         verdicts = match(rows[:, :4], rows[:, 6], photo.boxes, photo.ignore, _MIN_IOU)
         hits = rows[verdicts == HIT, 6]
-        alarms = rows[(verdicts == FALSE_ALARM) & (not photo.is_crop), 6]
+        # As in mining, what touches an ignored region is no background, however that was drawn.
+        is_clear = overlaps(rows[:, :4], photo.ignore).max(axis=1, initial=0) < _TOUCHING_IOU
+        alarms = rows[(verdicts == FALSE_ALARM) & is_clear & (not photo.is_crop), 6]
         return np.pad(hits, (0, len(photo.boxes) - len(hits))), alarms

@@ -49,13 +49,14 @@ class Options:
     mirror: bool = True
     rotation: float = _between(0, 180, 6.0)
     stretch: float = _between(0, 0.5, 0.08)
-    wear: float = _between(0, 1, 0.3)
+    wear: float = _between(0, 1)
 
-    rounds: int = _between(1, 20_000, 1000)
+    rounds: int = _between(1, 20_000)
     positives: int = _between(100, 2_000_000)
     negatives: int = _between(100, 2_000_000)
     shrinkage: float = _between(0.01, 1)
-    outliers: float = _between(0, 0.5, 0.005)
+    outliers: float = _between(0, 0.5, 0.02)
+    focus: float = _between(0, 0.9, 0.0)
     segments: int = _between(2, 16, 8)
 
     search_samples: int = _between(1, 65_536)
@@ -64,18 +65,19 @@ class Options:
     search_steps: int = _between(0, 1000)
     granule_cost: float = _between(0, 1, 0.001)
 
-    detection_rate: float = _between(0.01, 1, 0.98)
-    loss_shape: float = _between(-500, 500, -10.0)
-    survival: float = _between(0, 1, 1e-4)
+    detection_rate: float = _between(0.01, 1, 0.95)
+    loss_shape: float = _between(-1000, 1000)
+    rare_below: float = _between(0, 1, 5e-4)
     refresh_below: float = _between(0, 1, 0.6)
     positive_trim: float = _between(0, 1, 1.0)
     negative_trim: float = _between(0, 1, 0.1)
     mining_windows: int = _between(1, 10**12)
 
-    stages: int = _between(1, 200, 16)
+    stages: int = _between(1, 200, 14)
     first_false_positive_rate: float = _between(1e-6, 0.99, 0.4)
-    false_positive_rate: float = _between(1e-15, 0.99, 1e-7)
-    miss_rate: float = _between(0, 0.5, 0.003)
+    false_positive_rate: float = _between(1e-15, 0.99, 1e-5)
+    first_miss_rate: float = _between(0, 0.5, 0.005)
+    miss_rate: float = _between(0, 0.5, 0.01)
     stage_size: int = _between(1, 20_000, 200)
 
     refiners: int = _between(0, 4, 0)
@@ -143,15 +145,21 @@ def resolve(chosen: Mapping[str, Any], sizes: NDArray[np.float32], has_surroundi
     window = (even(width * shrink), even(height * shrink))
     working = int(np.clip(12 * count, 8000, 60_000))
     is_granular = chosen["features"] == "granular"
+    rounds = chosen.get("rounds", 2000 if chosen["cascade"] == "staged" else int(np.clip(count // 4, 400, 1500)))
     defaults = {
+        "rounds": rounds,
+        # A stage starts from nothing, so each would pay anew for the most worn objects.
+        "wear": 0.3 if chosen["cascade"] == "soft" else 0.1,
+        # Most of what may be lost is lost within the first 40 classifiers, where it saves the most time.
+        "loss_shape": -rounds / 40,
         "context": 2 if has_surroundings and chosen["cascade"] == "soft" else 0,
         "min_size": max(min(float(window[0]), round(small_width, 1)), window[0] / 3),
         "positives": working,
         "negatives": working,
         "shrinkage": 0.5 if chosen["learner"] == "table" else 1.0,
         "search_samples": int(np.clip(count // 2, 2048, 8192)),
-        "candidates": int(np.clip(count // 4, 400, 2000)),
-        "search_steps": 8 if is_granular else 2,
+        "candidates": int(np.clip(count // 4, 400, 2000)) // (3 if chosen["features"] == "lbp" else 1),
+        "search_steps": 8 if is_granular else 1,
         "mining_windows": 1500 * working,
         "holdout": float(np.clip(2000 / count, 0.05, 0.15)),
     }

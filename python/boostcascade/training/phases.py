@@ -77,7 +77,7 @@ def plan(options: Options, photos: Sequence[Photo]) -> list[Phase]:
             options,
             learner="table",
             cascade="soft",
-            survival=1.0,
+            rare_below=1.0,
             granule_cost=0.0,
             rounds=options.refiner_rounds,
             detection_rate=options.refiner_detection_rate,

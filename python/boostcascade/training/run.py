@@ -24,13 +24,13 @@ from boostcascade.training.state import State
 _SPLIT, _VALIDATION, _POSITIVES, _MINING, _SEARCH, _POSES = range(6)
 # With this many held-out objects, thresholds can be set on each one's best window, not on every window.
 _MANY_OBJECTS = 500
-_FEWEST_NEGATIVES = 20
+_FEWEST_SAMPLES = 20
 # A cascade that passes more windows than this is too young to be run on whole photos, or to be believed.
 _GROWN_UP = 3e-3
 _CHECK_GROWTH = 1.35
 _LEAST_ROUNDS = 120
 # The strength that each branch's false alarms reach about once in two megapixels.
-_BRANCH_LEVEL = 2.5
+_BRANCH_LEVEL = 4.0
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Run:
         if not backgrounds:
             backgrounds = [photo for photo in held if not photo.is_crop]
         self._objects = pool_of(phase.view_of(training), state.model, options, pixels, options.wear)
-        held_objects = pool_of(phase.view_of(held), state.model, options, pixels, options.wear)
+        held_objects = pool_of(phase.view_of(held), state.model, options, pixels, options.wear / 2)
         if not (len(held_objects) and len(self._objects)):
             raise DatasetError("training needs objects in at least two photos, so that one can be held out")
         if state.model.refiners and not state.model.weak_count:
@@ -80,11 +80,11 @@ class Run:
         self._miner = Miner(backgrounds, pixels, seed_for(seed, _MINING), options.mining_windows)
         self._trainer = _native.Trainer(state.model, options, seed_for(seed, _SEARCH), threads)
         are_many = len(held_objects) >= _MANY_OBJECTS
-        per_object = are_many and not state.model.refiners
+        per_object = are_many and not state.model.refiners and options.cascade == "soft"
         draws = int(np.clip(2 * len(held_objects), 4000, 12_000))
         patches = held_objects.draw(draws, per_object, seed_for(seed, _VALIDATION), threads)
         self._trainer.set_validation(patches, per_object)
-        slack = 0 if are_many else 2 / math.sqrt(len(held_objects))
+        slack = 0 if are_many else 1 / math.sqrt(len(held_objects))
         self._grower = Grower(self._trainer, options, slack, self._after_round)
         self.latest: Result | None = None
 
@@ -93,7 +93,10 @@ class Run:
         state = self._refreshed(self.state)
         if self._is_late() and len(self._trainer):
             return "time"
-        if min(self._trainer.live("negative"), self._trainer.live("positive")) < _FEWEST_NEGATIVES:
+        # A stage must stand on its own negatives; a soft cascade only adds a little on each.
+        is_later_stage = self._options.cascade == "staged" and state.stages
+        fewest = max(_FEWEST_SAMPLES, self._options.negatives // 16 if is_later_stage else 0)
+        if self._trainer.live("negative") < fewest or self._trainer.live("positive") < _FEWEST_SAMPLES:
             if not len(self._trainer):
                 raise DatasetError(
                     "the photos hold too little background, or objects too faint, to learn from; "
@@ -140,10 +143,10 @@ class Run:
             self._epoch, seed = epoch, seed_for(self._seed, _POSITIVES, epoch)
             drawn = self._objects.draw(options.positives - len(state.positives), False, seed, self._threads)
             trainer.set_samples("positive", np.concatenate([state.positives, drawn]))
-        rejecting = self._grower.is_rejecting(state)
-        if not rejecting:
+        are_rare = self._grower.are_survivors_rare(state)
+        if are_rare:
             # Most survivors now weigh nothing: take only those that would outlast a trim.
-            model = model.with_last_threshold(state.lightest_sum)
+            model = model.with_last_threshold(max(state.lightest_sum, model.last_threshold))
         suspect_margin = math.inf
         if state.survival < _GROWN_UP and len(trainer) >= _LEAST_ROUNDS // 2:
             typical_object = trainer.threshold_for(0.5 * trainer.detection_rate(), 0)
@@ -152,7 +155,7 @@ class Run:
         harvest = self._miner.harvest(model, wanted, state.looks, suspect_margin, self._is_late)
         kept = state.negatives[: options.negatives - len(harvest.patches)]
         trainer.set_samples("negative", np.concatenate([kept, harvest.patches]))
-        survival = harvest.survival if rejecting else state.survival
+        survival = state.survival if are_rare else harvest.survival
         return replace(state, looks=state.looks + harvest.looks, survival=survival)
 
     def _trimmed(self, state: State) -> State:
@@ -194,11 +197,11 @@ class Run:
         alarms = outcome.false_alarms[: max(4, round(outcome.megapixels))]
         level = float(np.median(alarms)) if len(alarms) else 0.0
         return model.with_last_threshold(
-            model.last_threshold + round((level - _BRANCH_LEVEL) * _native.VOTE_UNIT)
+            model.last_threshold + round((level - _BRANCH_LEVEL) / 2 * _native.VOTE_UNIT)
         )
 
     def closed_model(self) -> _native.Model:
-        """The model so far. A soft cascade that has stopped rejecting gets a last threshold."""
+        """The model so far. A refiner, which rejects nothing on the way, gets a last threshold."""
         model = self._trainer.model()
         if self._options.cascade == "staged":
             return model
