@@ -11,6 +11,7 @@ pub mod boost;
 pub mod features;
 pub mod image;
 pub mod model;
+pub mod recognition;
 pub mod scan;
 
 #[cfg(feature = "python")]

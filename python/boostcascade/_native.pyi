@@ -131,3 +131,23 @@ def group_rectangles(
     boxes: NDArray[np.int32], threshold: int, eps: float
 ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]: ...
 def integral_image(image: NDArray[np.uint8], kind: str) -> NDArray[np.uint32]: ...
+
+FACE_SIDE: int
+
+def face_maps(
+    face: _Pixels, filters: NDArray[np.float32]
+) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.float32]]:
+    """The brightness, detail and shape maps."""
+
+@final
+class FaceIndex:
+    def __new__(
+        cls, filters: NDArray[np.float32], detail: NDArray[np.float32], shape: NDArray[np.float32]
+    ) -> FaceIndex:
+        """A column per basis. The last row of `detail` and of `shape` holds the offsets."""
+    def add(self, pixels: _Pixels, people: Sequence[int], threads: int) -> None: ...
+    def remove(self, person: int) -> None: ...
+    def search(
+        self, pixels: _Pixels, people: int, without: Sequence[int | None], exhaustive: bool, threads: int
+    ) -> list[list[tuple[int, float]]]:
+        """For each face, the nearest people's numbers and distances."""

@@ -5,6 +5,7 @@ mod choices;
 mod detector;
 mod integral;
 mod opencv;
+mod recognition;
 mod training;
 
 use std::path::PathBuf;
@@ -61,5 +62,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<training::Trainer>()?;
     integral::register(module)?;
     opencv::register(module)?;
+    recognition::register(module)?;
     Ok(())
 }
