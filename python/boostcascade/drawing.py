@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 from PIL import Image, ImageDraw, ImageFont
 
@@ -14,17 +15,18 @@ _BOX, _LANDMARK, _INK = (0, 230, 90), (255, 60, 60), (0, 0, 0)
 _PIXELS_PER_STROKE = 400
 
 
-def draw(image: ImageInput, detections: Detections) -> Image.Image:
+def draw(image: ImageInput, detections: Detections, labels: Sequence[str] = ()) -> Image.Image:
     """An RGB copy of the image with each box, turned by its roll, its score and its landmarks.
 
-    An array's colours are taken as RGB.
+    An array's colours are taken as RGB. `labels`, one for each box, take the scores' place.
     """
     picture = Image.fromarray(as_array(image)).convert("RGB")
     pen = ImageDraw.Draw(picture)
     stroke = max(2, round(max(picture.size) / _PIXELS_PER_STROKE))
     font = ImageFont.load_default(6 * stroke)
     # Best last, so that it lies on top.
-    for found in detections[::-1]:
+    for row in reversed(range(len(detections))):
+        found = detections[row]
         score, angle = float(found.scores[0]), float(found.angles[0])
         corners = _corners(found.xywh[0].tolist(), angle)
         pen.line([*corners, *corners[:2]], _BOX, stroke, joint="curve")
@@ -32,6 +34,7 @@ def draw(image: ImageInput, detections: Detections) -> Image.Image:
             for x, y in found.landmarks[0].tolist():
                 pen.ellipse((x - stroke, y - stroke, x + stroke, y + stroke), _LANDMARK)
         label = f"{score:.2f} at {angle:g}\N{DEGREE SIGN}" if angle else f"{score:.2f}"
+        label = labels[row] if labels else label
         _, _, right, bottom = pen.textbbox((0, 0), label, font)
         width, height = right + 2 * stroke, bottom + stroke
         left = max(0, min(min(x for x, _ in corners) - stroke // 2, picture.width - width))

@@ -18,8 +18,10 @@ const REACH: usize = 2;
 const SPAN: usize = 2 * REACH + 1;
 const LANES: usize = 32;
 
-const DETAIL: Lattice = Lattice { side: SIDE, depth: 1, window: 8, gap: 1, stride: 8, weight: 0.45 };
-const SHAPE: Lattice = Lattice { side: CELLS, depth: CHANNELS, window: 2, gap: 2, stride: 2, weight: 0.55 };
+const DETAIL: Lattice =
+    Lattice { side: SIDE, depth: 1, window: 8, gap: 1, stride: 8, shift_cost: 0.04, weight: 0.45 };
+const SHAPE: Lattice =
+    Lattice { side: CELLS, depth: CHANNELS, window: 2, gap: 2, stride: 2, shift_cost: 0.0, weight: 0.55 };
 pub(super) const PARTS: usize = DETAIL.parts() + SHAPE.parts();
 
 pub(super) type Part = [i8; COEFFICIENTS];
@@ -54,6 +56,8 @@ struct Lattice {
     window: usize,
     gap: usize,
     stride: usize,
+    /// Taken off a cosine for each place moved: fine detail matches by chance if it can move for free.
+    shift_cost: f32,
     /// The map's share of the distance.
     weight: f32,
 }
@@ -106,6 +110,15 @@ impl Lattice {
                 out.extend(*slot);
             }
         }
+    }
+
+    /// What each lane's product starts from.
+    fn handicaps(&self) -> [i16; LANES] {
+        from_fn(|lane| {
+            let [down, across] = [shift_in(lane) / SPAN, shift_in(lane) % SPAN].map(|at| at.abs_diff(REACH));
+            let moved = ((down * down + across * across) as f32).sqrt();
+            -(self.shift_cost * moved * UNIT * UNIT) as i16
+        })
     }
 
     /// One minus the mean cosine of the better half of the parts: the rest may be hidden or in shadow.
@@ -179,13 +192,15 @@ impl Probe {
     #[inline(always)]
     pub fn distances<S: Simd>(&self, simd: S, faces: &[&Parts]) -> Vec<f32> {
         let mut distances = Vec::with_capacity(faces.len());
+        let handicaps = [DETAIL.handicaps(), SHAPE.handicaps()];
         // A group's parts stay in the cache while each of the probe's parts passes over them.
         for group in faces.chunks(128) {
             let mut products = vec![[0; PARTS]; group.len()];
             for (part, shifted) in self.0.as_chunks::<{ Self::SHIFTS }>().0.iter().enumerate() {
                 let lanes = a_lane_per_shift(shifted);
+                let start = i16x32::from_slice(simd, &handicaps[usize::from(part >= DETAIL.parts())]);
                 for (face, products) in group.iter().zip(&mut products) {
-                    products[part] = best_product(simd, &lanes, &face[part]);
+                    products[part] = best_product(start, &lanes, &face[part]);
                 }
             }
             for mut products in products {
@@ -200,21 +215,25 @@ impl Probe {
 
 /// Spare lanes repeat the last shift.
 #[inline(always)]
+fn shift_in(lane: usize) -> usize {
+    lane.min(Probe::SHIFTS - 1)
+}
+
+#[inline(always)]
 fn a_lane_per_shift(shifted: &[Part; Probe::SHIFTS]) -> [[i16; LANES]; COEFFICIENTS] {
     let mut lanes = [[0; LANES]; COEFFICIENTS];
     for (coefficient, row) in lanes.iter_mut().enumerate() {
         for (lane, value) in row.iter_mut().enumerate() {
-            *value = shifted[lane.min(Probe::SHIFTS - 1)][coefficient].into();
+            *value = shifted[shift_in(lane)][coefficient].into();
         }
     }
     lanes
 }
 
 #[inline(always)]
-fn best_product<S: Simd>(simd: S, lanes: &[[i16; LANES]; COEFFICIENTS], part: &Part) -> i16 {
-    let mut sums = i16x32::splat(simd, 0);
+fn best_product<S: Simd>(mut sums: i16x32<S>, lanes: &[[i16; LANES]; COEFFICIENTS], part: &Part) -> i16 {
     for (shifts, &coefficient) in lanes.iter().zip(part) {
-        sums += i16x32::from_slice(simd, shifts) * i16::from(coefficient);
+        sums += i16x32::from_slice(sums.simd, shifts) * i16::from(coefficient);
     }
     sums.as_slice().iter().fold(i16::MIN, |best, &sum| best.max(sum))
 }

@@ -1,6 +1,6 @@
 use std::array::from_fn;
 
-use rand::{RngExt, SeedableRng};
+use rand::prelude::*;
 use rand_pcg::Pcg64;
 
 use super::*;

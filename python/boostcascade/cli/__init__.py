@@ -10,7 +10,7 @@ import click
 from boostcascade import __version__
 from boostcascade.cli.messages import complain
 
-_COMMANDS = ("demo", "detect", "train", "evaluate", "inspect", "export")
+_COMMANDS = ("demo", "detect", "train", "evaluate", "inspect", "export", "recognize")
 _INTERRUPTED = 130
 
 

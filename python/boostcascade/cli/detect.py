@@ -86,7 +86,7 @@ def detect(
     table, failed = Table(photos), False
     for index, photo in enumerate(photos):
         try:
-            pixels, found = _search(detector, photo, options)
+            pixels, found = search(detector, photo, options)
         except (OSError, ValueError) as error:
             complain(error)
             failed = True
@@ -98,7 +98,7 @@ def detect(
     context.exit(int(failed))
 
 
-def _search(detector: Detector, photo: str, options: dict[str, Any]) -> tuple[NDArray[np.uint8], Detections]:
+def search(detector: Detector, photo: str, options: dict[str, Any]) -> tuple[NDArray[np.uint8], Detections]:
     """Every error names the photo."""
     pixels = load_image(photo)
     try:

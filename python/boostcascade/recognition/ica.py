@@ -42,11 +42,16 @@ class _FixedPoint(Subspace):
         white = np.ascontiguousarray(white, np.float32)
         separating = _orthogonalised(check_random_state(self.random_state).normal(size=(len(white),) * 2))
         for self.n_iter_ in range(1, self.max_iter + 1):  # noqa: B020
-            previous, separating = separating, _orthogonalised(self._step(separating.astype(np.float32), white))
+            previous, separating = (
+                separating,
+                _orthogonalised(self._step(separating.astype(np.float32), white)),
+            )
             if 1 - np.abs(np.sum(previous * separating, axis=1)).min() < self.tol:
                 break
         else:
-            message = f"{type(self).__name__} did not converge in {self.max_iter} steps; raise max_iter or tol"
+            message = (
+                f"{type(self).__name__} did not converge in {self.max_iter} steps; raise max_iter or tol"
+            )
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return separating
 
@@ -59,7 +64,7 @@ class _FixedPoint(Subspace):
 class ICA1(_FixedPoint):
     """ICA architecture I: independent basis images, which are local but not zero elsewhere.
 
-    Takes the arguments of `Subspace`, and `max_iter`, `tol` and `random_state` as scikit-learn's FastICA does.
+    Takes the arguments of `Subspace`, and `max_iter`, `tol` and `random_state` as in FastICA.
     """
 
     def _learn(self, images: Matrix) -> tuple[Matrix, Matrix]:

@@ -22,7 +22,12 @@ class LNMF(Subspace):
     """
 
     def __init__(
-        self, n_components: int = 100, *, n_keep: int | None = None, max_iter: int = 500, random_state: Seed = 0
+        self,
+        n_components: int = 100,
+        *,
+        n_keep: int | None = None,
+        max_iter: int = 500,
+        random_state: Seed = 0,
     ) -> None:
         super().__init__(n_components, n_keep=n_keep)
         self.max_iter = max_iter

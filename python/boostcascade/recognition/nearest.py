@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from boostcascade.recognition.subspace import Matrix, check_real
 
-DISTANCES = ("l1", "l2", "cosine")
+Distance: TypeAlias = Literal["l1", "l2", "cosine"]
+DISTANCES: tuple[Distance, ...] = get_args(Distance)
 
 
 class NearestFace(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -25,7 +26,7 @@ class NearestFace(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             the hidden parts of a face do. Under "cosine" they are compared at unit length.
     """
 
-    def __init__(self, distance: Literal["l1", "l2", "cosine"] = "l1", *, drop: float = 0.0) -> None:
+    def __init__(self, distance: Distance = "l1", *, drop: float = 0.0) -> None:
         self.distance = distance
         self.drop = drop
 

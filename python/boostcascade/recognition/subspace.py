@@ -103,7 +103,9 @@ class Subspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator,
         bases, components = self._learn(images)
         self.mean_ = images.mean(axis=0)
         scores = None if people is None else separability((images - self.mean_) @ components.T, people)
-        kept = (np.arange(len(bases)) if scores is None else np.argsort(-scores, kind="stable"))[: self.n_keep]
+        kept = (np.arange(len(bases)) if scores is None else np.argsort(-scores, kind="stable"))[
+            : self.n_keep
+        ]
         self.bases_, self.components_ = bases[kept], components[kept]
         self.separability_ = None if scores is None else scores[kept]
         self._n_features_out = len(kept)
