@@ -122,7 +122,7 @@ def own_thresholds(data: Path, splits: int) -> None:
             recognizer = Recognizer().fit(*gallery)
             for rate in rates:
                 figures.append(share_named(recognizer, strangers, rate))
-                figures.append(np.mean(recognizer.identify(probes.images, rate) == probes.people))
+                figures.append(float(np.mean(recognizer.identify(probes.images, rate) == probes.people)))
         print_row(f"ORL, {people} x {photos}", *np.reshape(figures, (-1, len(headings))).mean(axis=0))
     recognizer = Recognizer().fit(everyday[-1000:], range(1000))
     shares = [share_named(recognizer, everyday[-3000:-1000], rate) for rate in rates]

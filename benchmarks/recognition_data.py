@@ -90,7 +90,8 @@ def pieces_of_photos(data: Path) -> Cover:
 
     def piece(side: int, random: np.random.Generator) -> Pixels:
         photo = photos[random.integers(len(photos))]
-        return photo[_square(photo, side, random)]
+        square: Pixels = photo[_square(photo, side, random)]
+        return square
 
     return piece
 

@@ -52,7 +52,7 @@ def curves(accuracy: Matrix) -> Figure:
     for (row, column), axes in np.ndenumerate(grid):
         axes.plot(KEPT, accuracy[:, row + 1, column].T, marker=".", label=list(METHODS))
         axes.set_title(f"{SIDES[row + 1]} px hidden, {DISTANCES[column].capitalize()}", fontsize=10)
-        axes.set_ylim(0.3, 1)
+        axes.set_ylim(0, 1)
         axes.grid(alpha=0.3)
     figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=len(METHODS))
     figure.supxlabel("bases kept, by class separability", fontsize=10)

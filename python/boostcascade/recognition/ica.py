@@ -32,7 +32,8 @@ class _FixedPoint(Subspace):
         sources = separating @ white
         cubes = sources * sources
         cubes *= sources
-        return cubes @ white.T / white.shape[1] - 3 * separating
+        step: Matrix = cubes @ white.T / white.shape[1] - 3 * separating
+        return step
 
     def _separate(self, white: Matrix) -> Matrix:
         """The rotation that separates whitened data, which has an observation in each column."""
@@ -126,4 +127,5 @@ class LSICA(_FixedPoint):
 def _orthogonalised(rows: Matrix) -> Matrix:
     """(W W^T)^(-1/2) W, in the form that also holds when W is singular."""
     left, _, right = np.linalg.svd(rows.astype(np.float64))
-    return left @ right
+    rotation: Matrix = left @ right
+    return rotation

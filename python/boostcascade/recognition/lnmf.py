@@ -5,7 +5,8 @@ from __future__ import annotations
 from numbers import Integral
 
 import numpy as np
-from sklearn.utils import Tags, check_random_state, check_scalar
+from sklearn.cluster import KMeans
+from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_non_negative
 
 from boostcascade.recognition.subspace import Matrix, Seed, Subspace
@@ -26,7 +27,7 @@ class LNMF(Subspace):
         n_components: int = 100,
         *,
         n_keep: int | None = None,
-        max_iter: int = 500,
+        max_iter: int = 200,
         random_state: Seed = 0,
     ) -> None:
         super().__init__(n_components, n_keep=n_keep)
@@ -41,10 +42,9 @@ class LNMF(Subspace):
     def _learn(self, images: Matrix) -> tuple[Matrix, Matrix]:
         check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
         check_non_negative(images, "LNMF")
-        random, count = check_random_state(self.random_state), min(self.n_components, *images.shape)
         pixels = np.maximum(images / (images.max() or 1), _FLOOR).astype(np.float32)
-        bases = random.uniform(size=(count, pixels.shape[1])).astype(np.float32)
-        codes = random.uniform(size=(len(pixels), count)).astype(np.float32)
+        bases = self._first_bases(pixels)
+        codes = pixels @ bases.T
         ratios = np.empty_like(pixels)
         for _ in range(self.max_iter):
             np.divide(pixels, np.matmul(codes, bases, out=ratios), out=ratios)
@@ -57,3 +57,13 @@ class LNMF(Subspace):
         self.n_iter_ = self.max_iter
         exact = bases.astype(np.float64)
         return exact, np.linalg.pinv(exact @ exact.T, hermitian=True) @ exact
+
+    def _first_bases(self, pixels: Matrix) -> Matrix:
+        """Groups of pixels that vary together. From noise, the bases take thousands of updates to part."""
+        count, totals = min(self.n_components, *pixels.shape), pixels.sum(axis=0)
+        clustering = KMeans(count, random_state=self.random_state)
+        # Between square roots, squared distance is close to the divergence.
+        groups = clustering.fit_predict(np.sqrt(pixels / totals).T, sample_weight=totals)
+        bases: Matrix = (np.eye(count, dtype=np.float32)[:, groups] + 1e-3) * totals
+        bases /= bases.sum(axis=1, keepdims=True)
+        return bases
