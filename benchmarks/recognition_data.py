@@ -73,8 +73,9 @@ def everyday_faces(data: Path) -> Pixels:
     """FairFace's crops, which come as sheets of 48-pixel tiles. Each is taken to be of another person."""
     sheets = [load_image(file) for file in sorted((data / "faces").glob("fairface-*.jpg"))]
     grids = [sheet.reshape(-1, 48, sheet.shape[1] // 48, 48).swapaxes(1, 2) for sheet in sheets]
-    tiles: Pixels = np.concatenate([grid.reshape(-1, 48, 48) for grid in grids])
-    return tiles[np.ptp(tiles, axis=(1, 2)) > 16]
+    tiles = np.concatenate([grid.reshape(-1, 48, 48) for grid in grids])
+    filled: Pixels = tiles[np.ptp(tiles, axis=(1, 2)) > 16]
+    return filled
 
 
 def black(side: int, _: np.random.Generator) -> Pixels:

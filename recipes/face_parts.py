@@ -31,15 +31,15 @@ WHITENING_FLOOR = 0.01
 def frontal_faces(data: Path, sources: list[str]) -> Faces:
     """The crops of sharp, upright faces, in a fixed random order."""
     crops = []
-    for face in face_data.faces(data, sources):
+    for face in face_data.read_faces(data, sources):
         if (
             face.eye_share > 0.36
             and abs(face.roll) < 10
             and face.original_size >= 100
-            and face.overrun < 0.03
+            and face.overrun <= 0.03
         ):
-            x, y, side, _ = face.photo.boxes[0].tolist()
-            tile, size = Image.fromarray(face.photo.load()), (_native.FACE_SIDE,) * 2
+            x, y, side = face.box.astype(np.float32).tolist()
+            tile, size = Image.fromarray(face.tile), (_native.FACE_SIDE,) * 2
             box = (x, y, x + side, y + side)
             crops.append(
                 np.asarray(tile.transform(size, Image.Transform.EXTENT, box, Image.Resampling.BICUBIC))

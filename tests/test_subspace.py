@@ -30,8 +30,13 @@ def worst_match(truths, found):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @parametrize_with_checks(
-    [PCA(), LFA(), *(method(max_iter=20) for method in (ICA1, ICA2, LNMF, LSICA))]
-    + [NearestFace(), NearestFace("l2", drop=0.2)]
+    [
+        PCA(),
+        LFA(),
+        *(method(max_iter=20) for method in (ICA1, ICA2, LNMF, LSICA)),
+        NearestFace(),
+        NearestFace("l2", drop=0.2),
+    ]
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
@@ -119,6 +124,7 @@ def test_dropping_the_worst_coefficients_sees_past_a_hidden_part():
     assert NearestFace(drop=0.25).fit(gallery, ["a", "b"]).predict(probe) == ["a"]
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("method", METHODS)
 def test_a_grid_search_over_a_stack_of_images(method, random):
     people = np.repeat(np.arange(6), 4)
