@@ -96,8 +96,8 @@ fn scan(criterion: &mut Criterion) {
 /// Jittered copies of the face, and background that the first weak classifiers let through.
 fn working_set() -> (Vec<u8>, Vec<u8>) {
     let (image, (model, cascade)) = (photo(512, 512), face_model());
-    let mut objects = Objects::new(cascade.window(), model.framing).unwrap();
-    objects.add(image.view(), &[FACE]).unwrap();
+    let mut objects = Objects::new(Detector::new(model.clone()).unwrap());
+    objects.add(image.view(), &[FACE], &[]).unwrap();
     let jitter = Jitter { degrees: 10.0, stretch: 0.1, mirror: true, wear: 0.5 };
     let young =
         Detector::new(Model { classifier: Classifier::Tables(cascade.truncated(2)), ..model }).unwrap();
@@ -126,20 +126,20 @@ fn search(criterion: &mut Criterion) {
     ] {
         let effort = Effort { samples: 4096, candidates: 1000, open: 8, steps, granule_cost: 0.001 };
         let settings =
-            Settings { learner, effort, shrinkage: 0.5, outliers: 0.005, seed: 0, threads: Threads::ONE };
+            Settings { learner, effort, seed: 0, threads: Threads::ONE };
         let after_one_round = || {
             let mut trainer =
                 Trainer::new(Cascade::new(window, family, Vec::new()).unwrap(), settings).unwrap();
             trainer.set_samples(Class::Positive, positives.clone()).unwrap();
             trainer.set_samples(Class::Negative, negatives.clone()).unwrap();
             // The first round allocates the buffers that later ones reuse.
-            trainer.boost().unwrap();
+            trainer.boost(0.5).unwrap();
             trainer
         };
         group.bench_function(format!("{family:?}"), |bencher| {
             bencher.iter_batched_ref(
                 after_one_round,
-                |trainer| trainer.boost().unwrap(),
+                |trainer| trainer.boost(0.5).unwrap(),
                 BatchSize::PerIteration,
             );
         });

@@ -19,10 +19,9 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import boostcascade as bc
 import numpy as np
 from PIL import Image
-
-import boostcascade as bc
 
 WINDOW = (50, 20)
 
@@ -49,17 +48,24 @@ def first_photos(folder: Path, count: int, into: Path) -> Path:
     with (folder / "boxes.csv").open(newline="") as source, into.open("w", newline="") as target:
         header, *rows = csv.reader(source)
         names = list(dict.fromkeys(row[0] for row in rows))[:count]
-        csv.writer(target).writerows([header, *([folder / row[0], *row[1:]] for row in rows if row[0] in names)])
+        csv.writer(target).writerows(
+            [header, *([folder / row[0], *row[1:]] for row in rows if row[0] in names)]
+        )
     return into
 
 
 def traincascade_command(program: Path, data: Path, scratch: Path, features: str) -> list[object]:
     """The cars and their mirror images, against their negatives and the scenes."""
-    crops = [Image.open(path).convert("L").resize(WINDOW) for path in sorted((data / "cars/positives").iterdir())]
+    crops = [
+        Image.open(path).convert("L").resize(WINDOW) for path in sorted((data / "cars/positives").iterdir())
+    ]
     samples = [np.asarray(crop, "<i2")[:, ::step] for crop in crops for step in (1, -1)]
     header = struct.pack("<iihh", len(samples), WINDOW[0] * WINDOW[1], 0, 0)
     (scratch / "cars.vec").write_bytes(header + b"".join(b"\0" + sample.tobytes() for sample in samples))
-    backgrounds = [*sorted((data / "cars/negatives").iterdir()), *sorted((data / "backgrounds").glob("scene-*"))]
+    backgrounds = [
+        *sorted((data / "cars/negatives").iterdir()),
+        *sorted((data / "backgrounds").glob("scene-*")),
+    ]
     (scratch / "bg.txt").write_text("".join(f"{path}\n" for path in backgrounds))
     (scratch / features).mkdir()
     files = ["-data", scratch / features, "-vec", scratch / "cars.vec", "-bg", scratch / "bg.txt"]
@@ -71,7 +77,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--opencv-bin", type=Path)
-    parser.add_argument("--patience", type=float, default=20, help="stop OpenCV's Haar at this many times ours")
+    parser.add_argument(
+        "--patience", type=float, default=20, help="stop OpenCV's Haar at this many times ours"
+    )
     arguments = parser.parse_args()
     data = arguments.data.resolve()
     cars, plates = data / "cars", data / "plates"
@@ -85,7 +93,9 @@ def main() -> None:
         few = first_photos(plates / "train", 30, scratch / "few.csv")
         ours("plates, 30 photos", [few], scratch / "few.bcm", plates / "test", 10)
         for features in ("LBP", "HAAR") if arguments.opencv_bin else ():
-            command = traincascade_command(arguments.opencv_bin / "opencv_traincascade", data, scratch, features)
+            command = traincascade_command(
+                arguments.opencv_bin / "opencv_traincascade", data, scratch, features
+            )
             seconds = seconds_for(command, arguments.patience * times["haar"] if features == "HAAR" else None)
             name, model = f"cars, opencv_traincascade {features}", scratch / features / "cascade.xml"
             if model.exists():

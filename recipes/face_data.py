@@ -7,22 +7,23 @@ The data folder holds `faces/` (sheets of tiles, with landmarks), `people/` and 
 from __future__ import annotations
 
 import csv
+import zlib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
-
 from boostcascade import Photo, load_image
 from boostcascade.datasets import read_backgrounds, read_dataset
+from numpy.typing import NDArray
+from PIL import Image
 
 SOURCES = ("fairface", "mtfl", "voc", "wider", "scene")
 _LANDMARKS = [f"{point}_{axis}" for point in ("eye1", "eye2", "nose", "mouth1", "mouth2") for axis in "xy"]
 # A tight tile is set into one of this side, which leaves as much room as the other sources have.
 _WIDENED_SIDE = 76
+_MOST_OVERRUN = 0.12
 
 
 @dataclass(frozen=True)
@@ -141,3 +142,14 @@ def read_other_photos(data: Path, sources: Collection[str]) -> list[Photo]:
     if "wider" in sources:
         photos += [photo.as_background() for photo in read_dataset(data / "people")]
     return photos
+
+
+def read_all(data: Path, sources: Collection[str]) -> tuple[list[Face], list[Photo]]:
+    """The faces, all with surroundings, and the other photos."""
+    faces = [face for face in read_faces(data, sources) if face.overrun <= _MOST_OVERRUN]
+    return with_surroundings(faces), read_other_photos(data, sources)
+
+
+def is_kept_back(photo: Photo) -> bool:
+    """Whether a photo is left out of training altogether, so that a card's figures can rest on it."""
+    return zlib.crc32(photo.group.encode()) % (16 if photo.is_crop else 8) == 0

@@ -5,12 +5,9 @@ import sys
 import time
 from pathlib import Path
 
+import boostcascade as bc
 import numpy as np
 import pytest
-from PIL import Image
-from scenes import POINTS, QUICK, scene, scenes, score
-
-import boostcascade as bc
 from boostcascade import cv
 from boostcascade.training import summarise
 from boostcascade.training.cascades import detection_rates, stage_rate
@@ -18,6 +15,8 @@ from boostcascade.training.held_out import Outcome
 from boostcascade.training.options import checked, resolve
 from boostcascade.training.photos import split
 from boostcascade.training.run import Run
+from PIL import Image
+from scenes import POINTS, QUICK, scene, scenes, score
 
 
 @pytest.fixture(scope="module")
@@ -107,7 +106,7 @@ def test_refiners_learn_landmarks_from_boxes_csv(data, tmp_path):
     (tmp_path / "boxes.csv").write_text("\n".join(lines))
     options = {
         **QUICK,
-        "rounds": 20,
+        "rounds": 2,
         "refiners": 2,
         "refiner_rounds": 30,
         "refiner_width": 16,
@@ -138,7 +137,7 @@ def test_a_seed_gives_the_same_bytes_on_any_threads_and_instruction_set(data):
     assert other.stdout == files[0]
 
 
-def interrupted(monkeypatch, rounds, *arguments, **options):
+def interrupted(monkeypatch, rounds, /, *arguments, **options):
     """Press Ctrl-C in the middle of a step."""
     calls = iter(range(rounds, -1, -1))
 
@@ -156,8 +155,8 @@ def interrupted(monkeypatch, rounds, *arguments, **options):
     ("stops", "options"),
     [
         ((1, 25), {"rounds": 70}),
-        ((9,), {"method": "lbp"}),
-        ((24, 9), {"rounds": 20, "refiners": 1, "refiner_rounds": 30, "refiner_width": 16}),
+        ((4,), {"method": "haar"}),
+        ((24, 9), {"rounds": 2, "refiners": 1, "refiner_rounds": 30, "refiner_width": 16}),
     ],
     ids=["soft", "staged", "refined"],
 )
@@ -294,6 +293,7 @@ def test_scores_are_calibrated_and_the_threshold_lies_in_the_gap():
     hits, alarms = (np.sort(random.normal(mean, 1, 4000).clip(0.5))[::-1] for mean in (7, 4))
     (centre, _, threshold), cut = Outcome(hits, alarms, 10).scoring(0)
     assert centre == pytest.approx(5.5, abs=0.3) and threshold == pytest.approx(0.5, abs=0.2)
-    assert (alarms >= Outcome(hits, alarms, 10).scoring(0.5)[1]).sum() == 5
+    assert (alarms >= Outcome(hits, alarms, 10).scoring(5)[1]).sum() == 50
+    assert 2 <= (alarms >= Outcome(hits, alarms, 10).scoring(0.5)[1]).sum() <= 9
     cut = Outcome(np.array([12.0, 9.0]), np.array([1.0]), 1).scoring(0)[1]
     assert cut == pytest.approx(3)

@@ -18,7 +18,7 @@ const PARALLEL_PIXELS: usize = 150_000;
 /// More accepted windows than this come from a broken model, and would only fill memory.
 const MAX_WINDOWS: usize = 4_000_000;
 /// The share of a box that may lie outside the image.
-const OVERHANG: f32 = 1.0 / 6.0;
+const OVERHANG: f32 = 0.2;
 
 /// An accepted window.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -12,6 +12,7 @@ from boostcascade import _native
 from boostcascade.training.options import Options
 from boostcascade.training.state import State
 
+LEAST_ROUNDS = 120
 _FADING, _SHARPNESS = 0.4, 2.0
 
 
@@ -59,13 +60,12 @@ class Grower:
         at_start, survival = trainer.live("negative"), state.survival
         is_late = self.are_survivors_rare(state)
         # Samples wear out even when none is rejected: the cascade learns them by heart.
-        for _ in range(
-            min(max(20 if is_late else 8, len(trainer) // 6), options.rounds - len(trainer))
-        ):
+        for _ in range(min(max(20 if is_late else 8, len(trainer) // 6), options.rounds - len(trainer))):
             # While windows are many, each classifier must earn its time; later it must generalise.
             trainer.boost(options.shrinkage if is_late else 1.0)
             # A refiner's few candidates share a vector or two, so rejecting some early saves nothing.
-            if not state.model.refiners:
+            # An easy object would be out of negatives, with a thin margin, after a handful of rounds.
+            if not (state.model.refiners or (is_late and len(trainer) < LEAST_ROUNDS)):
                 trainer.reject_below(trainer.threshold_for(rates[len(trainer) - 1], self.slack))
             passing = trainer.live("negative") / at_start
             state = replace(state, survival=survival * passing)
@@ -75,7 +75,9 @@ class Grower:
 
     def _stage(self, state: State) -> State:
         trainer, options = self.trainer, self.options
-        rate = trainer.detection_rate() * (1 - (options.miss_rate if state.stages else options.first_miss_rate))
+        rate = trainer.detection_rate() * (
+            1 - (options.miss_rate if state.stages else options.first_miss_rate)
+        )
         trainer.start_stage()
         for _ in range(min(options.stage_size, options.rounds - len(trainer))):
             trainer.boost(options.shrinkage)

@@ -15,6 +15,7 @@ from boostcascade.training.photos import Pixels, in_runs
 
 # A check scans at most this many pixels of photos with objects, and as many of backgrounds.
 _CHECKED_PIXELS = 60_000_000
+_TAIL = 30
 _MIN_IOU = 0.5
 _TOUCHING_IOU = 0.2
 # No group is weaker than one window that only just passed.
@@ -51,8 +52,11 @@ class Outcome:
         """The strength that allows the given rate of false alarms or, given none, has the best F1."""
         alarms = np.append(self.false_alarms, _WEAKEST)
         if alarms_per_megapixel:
-            allowed = min(alarms_per_megapixel * self.megapixels, len(alarms))
-            return float(alarms[min(int(allowed), len(alarms) - 1)]) * 1.0001
+            allowed = alarms_per_megapixel * max(self.megapixels, 1)
+            if allowed >= _TAIL or len(alarms) <= _TAIL:
+                return float(alarms[min(int(allowed), len(alarms) - 1)]) * 1.0001
+            # Too few are allowed to go by their own strengths, so an exponential tail is fitted.
+            return float(alarms[_TAIL] + (alarms[:_TAIL].mean() - alarms[_TAIL]) * np.log(_TAIL / allowed))
         stronger_alarms = np.searchsorted(-alarms[:-1], -hits, side="right")
         found = np.arange(1, len(hits) + 1)
         last = int(np.argmax(found / (found + len(self.objects) + stronger_alarms)))

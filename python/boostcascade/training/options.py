@@ -145,7 +145,9 @@ def resolve(chosen: Mapping[str, Any], sizes: NDArray[np.float32], has_surroundi
     window = (even(width * shrink), even(height * shrink))
     working = int(np.clip(12 * count, 8000, 60_000))
     is_granular = chosen["features"] == "granular"
-    rounds = chosen.get("rounds", 2000 if chosen["cascade"] == "staged" else int(np.clip(count // 4, 400, 1500)))
+    rounds = chosen.get(
+        "rounds", 2000 if chosen["cascade"] == "staged" else int(np.clip(count // 4, 400, 1500))
+    )
     defaults = {
         "rounds": rounds,
         # A stage starts from nothing, so each would pay anew for the most worn objects.

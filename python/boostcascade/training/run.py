@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from boostcascade import _native
 from boostcascade.datasets import DatasetError, Photo
-from boostcascade.training.cascades import Grower
+from boostcascade.training.cascades import LEAST_ROUNDS, Grower
 from boostcascade.training.held_out import HeldOut, Outcome
 from boostcascade.training.mining import Miner
 from boostcascade.training.phases import Phase, have_landmarks
@@ -28,7 +28,6 @@ _FEWEST_SAMPLES = 20
 # A cascade that passes more windows than this is too young to be run on whole photos, or to be believed.
 _GROWN_UP = 3e-3
 _CHECK_GROWTH = 1.35
-_LEAST_ROUNDS = 120
 # The strength that each branch's false alarms reach about once in two megapixels.
 _BRANCH_LEVEL = 4.0
 
@@ -65,8 +64,8 @@ class Run:
         backgrounds = [photo for photo in training if not photo.is_crop]
         if not backgrounds:
             backgrounds = [photo for photo in held if not photo.is_crop]
-        self._objects = pool_of(phase.view_of(training), state.model, options, pixels, options.wear)
-        held_objects = pool_of(phase.view_of(held), state.model, options, pixels, options.wear / 2)
+        self._objects = pool_of(phase.view_of(training), state.model, options, pixels, options.wear, deadline)
+        held_objects = pool_of(phase.view_of(held), state.model, options, pixels, options.wear / 2, deadline)
         if not (len(held_objects) and len(self._objects)):
             raise DatasetError("training needs objects in at least two photos, so that one can be held out")
         if state.model.refiners and not state.model.weak_count:
@@ -91,13 +90,13 @@ class Run:
     def step(self) -> str | None:
         """Refresh and grow once. Returns why training is over, if it is."""
         state = self._refreshed(self.state)
-        if self._is_late() and len(self._trainer):
+        if self._is_late():
             return "time"
         # A stage must stand on its own negatives; a soft cascade only adds a little on each.
         is_later_stage = self._options.cascade == "staged" and state.stages
         fewest = max(_FEWEST_SAMPLES, self._options.negatives // 16 if is_later_stage else 0)
         if self._trainer.live("negative") < fewest or self._trainer.live("positive") < _FEWEST_SAMPLES:
-            if not len(self._trainer):
+            if not (len(self._trainer) or state.model.refiners):
                 raise DatasetError(
                     "the photos hold too little background, or objects too faint, to learn from; "
                     "add photos without objects with --backgrounds"
@@ -112,7 +111,7 @@ class Run:
             return "rounds"
         if self._options.cascade == "staged":
             return "stages" if state.stages >= self._options.stages else None
-        return "held_out" if self._has_stalled(state) else None
+        return "held_out" if self._is_decisive and self._has_stalled(state) else None
 
     def result(self) -> Result:
         """The whole cascade or, if it did clearly worse on the held-out photos, its best part."""
@@ -128,7 +127,9 @@ class Run:
         return last
 
     def _is_late(self) -> bool:
-        return time.monotonic() > self._deadline
+        """A cascade that has hardly begun is of no use, however soon it comes."""
+        is_usable = self.state.survival < 10 * _GROWN_UP or self.state.model.weak_count >= LEAST_ROUNDS // 2
+        return is_usable and time.monotonic() > self._deadline
 
     def _after_round(self) -> bool:
         self._on_round()
@@ -148,7 +149,7 @@ class Run:
             # Most survivors now weigh nothing: take only those that would outlast a trim.
             model = model.with_last_threshold(max(state.lightest_sum, model.last_threshold))
         suspect_margin = math.inf
-        if state.survival < _GROWN_UP and len(trainer) >= _LEAST_ROUNDS // 2:
+        if state.survival < _GROWN_UP and len(trainer) >= LEAST_ROUNDS // 2:
             typical_object = trainer.threshold_for(0.5 * trainer.detection_rate(), 0)
             suspect_margin = (typical_object - model.last_threshold) / _native.VOTE_UNIT
         wanted = max(options.negatives - state.heavy_negatives, options.negatives // 10)
@@ -177,7 +178,7 @@ class Run:
     def _checked(self, state: State) -> State:
         rounds = len(self._trainer)
         is_due = not state.checks or rounds >= _CHECK_GROWTH * state.checks[-1][0]
-        if state.survival > _GROWN_UP or not is_due or not self._is_decisive:
+        if state.survival > _GROWN_UP or not is_due:
             return state
         result = self._check()
         return replace(
@@ -216,7 +217,7 @@ class Run:
             if loss < 0.95 * least - 0.002:
                 gained_at, least = rounds, loss
         checked = state.checks[-1][0] if state.checks else 0
-        return checked >= max(_LEAST_ROUNDS, self._options.patience * gained_at)
+        return checked >= max(LEAST_ROUNDS, self._options.patience * gained_at)
 
 
 def _heavy_count(weights: NDArray[np.float32], trim: float) -> int:
