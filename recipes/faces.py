@@ -51,6 +51,25 @@ class Recipe:
         return bc.train(dataset, method=self.method, **{**_SHARED, **self.options, **changes})
 
 
+_REFINED = {
+    "context": 2,
+    "scale_step": 1.2,
+    "wear": 0.25,
+    "rounds": 800,
+    "detection_rate": 0.945,
+    "loss_shape": -22,
+    "rare_below": 8e-4,
+    "focus": 0.15,
+    "granule_cost": 0,
+    "positives": 50_000,
+    "negatives": 25_000,
+    "search_samples": 4096,
+    "candidates": 1000,
+    "mining_windows": 180_000_000,
+    "refiner_context": 6,
+    "refiner_rounds": 600,
+    "refiner_detection_rate": 0.99,
+}
 _STAGED = {
     "scale_step": 1.1,
     "rounds": 4000,
@@ -66,8 +85,25 @@ _STAGED = {
 }
 
 RECIPES = {
-    "face-fast": Recipe("granular", 0.26, 25, 0.85, {}),
-    "face": Recipe("granular", 0.0, 35, 0.8, {}),
+    "face-fast": Recipe("granular", 0.22, 25, 0.84, {**_REFINED, "rotation": 10, "refiners": 1}),
+    "face": Recipe(
+        "granular",
+        0.0,
+        35,
+        0.8,
+        {
+            **_REFINED,
+            "rotation": 20,
+            "rounds": 600,
+            "detection_rate": 0.965,
+            "loss_shape": -10,
+            "rare_below": 2e-3,
+            "refiners": 2,
+            "refiner_rounds": 1000,
+            "branches": 2,
+            "mining_windows": 120_000_000,
+        },
+    ),
     "face-haar": Recipe("haar", 0.32, 15, 0.88, {**_STAGED, "learner": "stump", "candidates": 1500}),
     "face-lbp": Recipe("lbp", 0.32, 15, 0.88, {**_STAGED, "candidates": 200}),
 }

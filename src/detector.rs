@@ -173,7 +173,8 @@ impl Detector {
                 && (0.0..size.height as f64).contains(&found.centre[1])
         };
         let mut candidates = Vec::new();
-        for canvas in canvases(size, &options.angles, first, self.scanner.can_turn(), !self.looks.is_empty())?
+        for canvas in
+            canvases(size, &options.angles, first, self.scanner.can_turn(), framing.roll_step.into())?
         {
             let view = if canvas.degrees == 0.0 {
                 pyramid

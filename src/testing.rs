@@ -51,7 +51,13 @@ pub fn random_model(family: Family, window: Size, weaks: usize, staged: bool, se
     let object = [window.width as f32, window.height as f32];
     Model {
         classifier: Classifier::Tables(Cascade::new(window, family, weaks.collect()).unwrap()),
-        framing: Framing { object, min_size: object[0], scale_step: 1.3, preparation: Preparation::Luma },
+        framing: Framing {
+            object,
+            min_size: object[0],
+            scale_step: 1.3,
+            roll_step: 0.0,
+            preparation: Preparation::Luma,
+        },
         refiners: Vec::new(),
         scoring: Scoring::default(),
         card: "{}".into(),

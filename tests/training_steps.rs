@@ -29,6 +29,7 @@ fn train(family: Family, learner: Learner, threads: Threads) -> boostcascade::Re
             object: [16.0; 2],
             min_size: 16.0,
             scale_step: 1.2,
+            roll_step: 0.0,
             preparation: Preparation::Luma,
         },
         refiners: Vec::new(),

@@ -33,6 +33,7 @@ class Model:
         box_size: tuple[float, float],
         min_size: float,
         scale_step: float,
+        roll_step: float,
         preparation: str,
     ) -> Model: ...
     def to_bytes(self) -> bytes: ...

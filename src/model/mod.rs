@@ -64,6 +64,8 @@ pub struct Framing {
     pub min_size: f32,
     /// The ratio between neighbouring pyramid levels.
     pub scale_step: f32,
+    /// Scans this many degrees apart find every roll between them; 0 if that is not known.
+    pub roll_step: f32,
     /// How an image is made grey.
     pub preparation: Preparation,
 }
@@ -84,6 +86,11 @@ impl Framing {
             Model,
             "the smallest size, {}, is unusable",
             self.min_size
+        );
+        ensure!(
+            self.roll_step == 0.0 || (1.0..=360.0).contains(&self.roll_step),
+            Model,
+            "the roll step is unusable"
         );
         ensure!((1.02..=2.0).contains(&self.scale_step), Model, "the scale step must be from 1.02 to 2");
         Ok(())
@@ -121,7 +128,13 @@ impl From<xml::XmlCascade> for Model {
         let object = [cascade.window().0 as f32, cascade.window().1 as f32];
         Self {
             classifier: Classifier::OpenCv(cascade),
-            framing: Framing { object, min_size: object[0], scale_step: 1.1, preparation: Preparation::Luma },
+            framing: Framing {
+                object,
+                min_size: object[0],
+                scale_step: 1.1,
+                roll_step: 0.0,
+                preparation: Preparation::Luma,
+            },
             refiners: Vec::new(),
             scoring: Scoring { centre: 1.8, spread: 1.0, threshold: 0.5 },
             card: String::new(),

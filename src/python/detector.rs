@@ -59,6 +59,7 @@ impl Model {
         box_size: [f32; 2],
         min_size: f32,
         scale_step: f32,
+        roll_step: f32,
         preparation: &str,
     ) -> PyResult<Self> {
         let window = Size { width: window.0, height: window.1 };
@@ -67,6 +68,7 @@ impl Model {
             object: box_size,
             min_size,
             scale_step,
+            roll_step,
             preparation: named(PREPARATIONS, preparation)?,
         };
         Ok(Self(Detector::new(crate::model::Model {
@@ -131,18 +133,6 @@ impl Model {
         let regressor = Regressor { weights, scales, biases, has_landmarks };
         self.changed(|model| {
             model.refiners.iter_mut().last().into_iter().for_each(|last| last.regressor = regressor.clone())
-        })
-    }
-
-    fn with_carry(&self, index: usize, carry: f32) -> PyResult<Self> {
-        self.changed(|model| model.refiners[index].carry = carry)
-    }
-
-    fn with_shift(&self, index: usize, by: i16) -> PyResult<Self> {
-        self.changed(|model| {
-            let c = &mut model.refiners[index].cascade;
-            let t = c.weaks().last().unwrap().threshold;
-            c.set_last_threshold(t + by)
         })
     }
 

@@ -4,9 +4,6 @@ use crate::Result;
 use crate::error::ensure;
 use crate::image::{Affine, MAX_PIXELS, Size};
 
-/// A model with refiners is trained to straighten half of this, so closer rolls are one job.
-const REFINED_STEP: f64 = 45.0;
-
 /// The image, turned so that what leans by `degrees` is upright.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Canvas {
@@ -19,14 +16,15 @@ pub(crate) struct Canvas {
 }
 
 /// The canvases that cover the angles, none finer than `ratio` image pixels per pixel needs.
+/// Angles are moved to multiples of `roll_step` if that leaves fewer.
 pub(crate) fn canvases(
     image: Size,
     angles: &[f32],
     ratio: f64,
     can_turn: bool,
-    can_refine: bool,
+    roll_step: f64,
 ) -> Result<Vec<Canvas>> {
-    let distinct = |snap: fn(f64) -> f64| {
+    let distinct = |snap: &dyn Fn(f64) -> f64| {
         let mut angles: Vec<_> =
             angles.iter().map(|&angle| snap(angle.into()).rem_euclid(360.0) % 360.0).collect();
         angles.sort_by(f64::total_cmp);
@@ -34,10 +32,10 @@ pub(crate) fn canvases(
         angles
     };
     let (asked, snapped) =
-        (distinct(|angle| angle), distinct(|angle| (angle / REFINED_STEP).round() * REFINED_STEP));
+        (distinct(&|angle| angle), distinct(&|angle| (angle / roll_step).round() * roll_step));
     let rolls = match asked.len() {
         0 => vec![0.0],
-        count if can_refine && snapped.len() < count => snapped,
+        count if roll_step > 0.0 && snapped.len() < count => snapped,
         _ => asked,
     };
     let mut canvases: Vec<Canvas> = Vec::new();
@@ -73,13 +71,13 @@ mod tests {
     #[test]
     fn twelve_rolls_share_few_canvases() {
         let angles: Vec<_> = (0..12).map(|step| step as f32 * 30.0 - 180.0).collect();
-        let plan = |can_turn, can_refine| {
+        let plan = |can_turn, roll_step| {
             let canvases =
-                canvases(Size { width: 64, height: 48 }, &angles, 1.0, can_turn, can_refine).unwrap();
+                canvases(Size { width: 64, height: 48 }, &angles, 1.0, can_turn, roll_step).unwrap();
             canvases.iter().map(|canvas| (canvas.degrees, canvas.turns.len())).collect::<Vec<_>>()
         };
-        assert_eq!(plan(true, true), [(0.0, 4), (45.0, 4)]);
-        assert_eq!(plan(true, false), [(0.0, 4), (30.0, 4), (60.0, 4)]);
-        assert_eq!(plan(false, false).len(), 12);
+        assert_eq!(plan(true, 45.0), [(0.0, 4), (45.0, 4)]);
+        assert_eq!(plan(true, 0.0), [(0.0, 4), (30.0, 4), (60.0, 4)]);
+        assert_eq!(plan(false, 0.0).len(), 12);
     }
 }

@@ -158,8 +158,10 @@ def _resolve(chosen: dict[str, Any], dataset: Dataset) -> settings.Options:
 def _untrained(options: settings.Options) -> _native.Model:
     width, height = options.window
     seen = (width + 2 * options.context, height + 2 * options.context)
+    # Trained on turns of 20 degrees, a model covers the gaps between eight scans.
+    roll_step = 45 if options.rotation >= 20 and options.refiners else 0
     return _native.Model.untrained(
-        options.features, seen, options.window, options.min_size, options.scale_step, options.preparation
+        options.features, seen, options.window, options.min_size, options.scale_step, roll_step, options.preparation
     )
 
 
