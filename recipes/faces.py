@@ -34,6 +34,8 @@ class Recipe:
     """How far from frontal the faces may be; see `Face.eye_share`."""
     most_roll: float
     least_confidence: float
+    least_size: float
+    """In the original photo. Tiny faces teach a small model that blur is a sign of a face."""
     options: dict[str, Any] = field(default_factory=dict)
 
     def dataset(self, faces: Sequence[Face], others: Sequence[bc.Photo]) -> bc.Dataset:
@@ -44,6 +46,7 @@ class Recipe:
             if face.eye_share >= self.least_eye_share
             and abs(face.roll) <= self.most_roll
             and face.confidence >= self.least_confidence
+            and face.original_size >= self.least_size
         ]
         return bc.Dataset([photo for photo in (*crops, *others) if not face_data.is_kept_back(photo)])
 
@@ -85,12 +88,29 @@ _STAGED = {
 }
 
 RECIPES = {
-    "face-fast": Recipe("granular", 0.22, 25, 0.84, {**_REFINED, "rotation": 10, "refiners": 1}),
+    "face-fast": Recipe(
+        "granular",
+        0.2,
+        25,
+        0.85,
+        31,
+        {
+            **_REFINED,
+            "rotation": 10,
+            "refiners": 1,
+            "rounds": 1000,
+            "detection_rate": 0.95,
+            "loss_shape": -28,
+            "refiner_rounds": 900,
+            "focus": 0.1,
+        },
+    ),
     "face": Recipe(
         "granular",
         0.0,
         35,
         0.8,
+        0,
         {
             **_REFINED,
             "rotation": 20,
@@ -104,8 +124,8 @@ RECIPES = {
             "mining_windows": 120_000_000,
         },
     ),
-    "face-haar": Recipe("haar", 0.32, 15, 0.88, {**_STAGED, "learner": "stump", "candidates": 1500}),
-    "face-lbp": Recipe("lbp", 0.32, 15, 0.88, {**_STAGED, "candidates": 200}),
+    "face-haar": Recipe("haar", 0.32, 15, 0.88, 0, {**_STAGED, "learner": "stump", "candidates": 1500}),
+    "face-lbp": Recipe("lbp", 0.32, 15, 0.88, 0, {**_STAGED, "candidates": 200}),
 }
 
 

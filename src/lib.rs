@@ -1,4 +1,21 @@
-//! Boosted-cascade object detection.
+//! Boosted-cascade object detection: train on a CPU in seconds, scan with SIMD, and run OpenCV's
+//! cascade files.
+//!
+//! ```
+//! # #[cfg(feature = "bundled")] {
+//! use boostcascade::image::{Channels, ImageView};
+//! use boostcascade::{DetectOptions, Detector};
+//!
+//! let photo = image::open("python/boostcascade/demo/astronaut.jpg")?.into_rgb8();
+//! let view = ImageView::new(&photo, photo.width() as usize, photo.height() as usize, Channels::Rgb)?;
+//! let faces = Detector::load("face-fast")?.detect(view, &DetectOptions::default())?;
+//! assert_eq!(faces.len(), 1);
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! The `bundled` feature embeds the face models, whose terms differ from the code's. [`boost`] has
+//! the steps of training, and [`scan::opencv`] gives exactly OpenCV's results on its XML files.
 
 mod detector;
 mod error;

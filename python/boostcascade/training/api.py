@@ -161,7 +161,13 @@ def _untrained(options: settings.Options) -> _native.Model:
     # Trained on turns of 20 degrees, a model covers the gaps between eight scans.
     roll_step = 45 if options.rotation >= 20 and options.refiners else 0
     return _native.Model.untrained(
-        options.features, seen, options.window, options.min_size, options.scale_step, roll_step, options.preparation
+        options.features,
+        seen,
+        options.window,
+        options.min_size,
+        options.scale_step,
+        roll_step,
+        options.preparation,
     )
 
 

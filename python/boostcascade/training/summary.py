@@ -28,7 +28,8 @@ def finished_model(result: Result, reason: str, facts: dict[str, Any]) -> _nativ
         "false_alarms": int((outcome.false_alarms >= cut).sum()),
         "megapixels": round(outcome.megapixels, 2),
     }
-    card = {**facts, "stopped": reason, "weak_classifiers": result.model.weak_count, "held_out": held_out}
+    count = sum(result.model.up_to_refiner(part).weak_count for part in range(result.model.refiners + 1))
+    card = {**facts, "stopped": reason, "weak_classifiers": count, "held_out": held_out}
     return result.model.finished(scoring, json.dumps(card))
 
 
@@ -47,7 +48,8 @@ def summarise(card: dict[str, Any]) -> str:
     if card["stopped"] in ("time", "unfinished"):
         advice.append("more training: run it again with --resume (and without --overwrite)")
     if card["stopped"] == "rounds" and recall < 0.98:
-        advice.append(f"a longer cascade: --set rounds={2 * card['options']['rounds']}")
+        option = "refiner_rounds" if card["options"]["refiners"] else "rounds"
+        advice.append(f"a longer cascade: --set {option}={2 * card['options'][option]}")
     if data["objects"] < 300:
         advice.append("more labelled objects; with so few, the held-out figures are rough")
     elif recall < 0.9:

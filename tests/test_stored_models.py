@@ -1,0 +1,19 @@
+"""Files of each released format version must open for ever. Add files here; never change one."""
+
+from pathlib import Path
+
+import pytest
+from scenes import score
+
+import boostcascade as bc
+
+STORED = Path(__file__).parent / "data"
+
+
+@pytest.mark.parametrize("kind", ["granular", "haar", "lbp", "mct", "refined", "xml"])
+def test_version_1_opens_whole_and_finds_its_signs(kind, tmp_path):
+    path = STORED / f"version-1-{kind}.bcm"
+    detector = bc.Detector.load(path)
+    detector.save(tmp_path / "again.bcm")
+    assert (tmp_path / "again.bcm").read_bytes() == path.read_bytes()
+    assert score(lambda pixels: detector.detect(pixels, threshold=0).xywh[:2])[0] >= 0.9
