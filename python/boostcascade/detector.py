@@ -13,7 +13,7 @@ from boostcascade import _native
 from boostcascade.detections import Detections
 from boostcascade.images import ImageInput, as_array
 
-DEFAULT_MODEL = "face-fast"
+DEFAULT_MODEL = "face"
 
 
 class Detector:

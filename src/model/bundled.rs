@@ -4,7 +4,11 @@ use std::io::{Error, ErrorKind};
 use std::path::Path;
 
 #[cfg(feature = "bundled")]
-const MODELS: &[(&str, &[u8])] = &[("face-fast", include_bytes!("../../models/face-fast.bcm"))];
+const MODELS: &[(&str, &[u8])] = &[
+    ("face", include_bytes!("../../models/face.bcm")),
+    ("face-fast", include_bytes!("../../models/face-fast.bcm")),
+    ("face-haar", include_bytes!("../../models/face-haar.bcm")),
+];
 #[cfg(not(feature = "bundled"))]
 const MODELS: &[(&str, &[u8])] = &[];
 
