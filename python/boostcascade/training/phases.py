@@ -82,9 +82,8 @@ def plan(options: Options, photos: Sequence[Photo]) -> list[Phase]:
             rounds=options.refiner_rounds,
             detection_rate=options.refiner_detection_rate,
         )
-        phases += [Phase(replace(last, rounds=max(1, last.rounds // 8)), is_decisive=False)] * (
-            options.refiners - 1
-        )
+        early = replace(last, rounds=max(1, last.rounds // 8), refiner_context=last.refiner_context // 2)
+        phases += [Phase(early, is_decisive=False)] * (options.refiners - 1)
         phases += [
             Phase(last, True, index > 0, poses) for index, poses in enumerate(_POSES[options.branches])
         ]
