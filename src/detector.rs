@@ -7,8 +7,7 @@ use crate::error::ensure;
 use crate::image::{Border, GreyImage, ImageView, Pyramid, Size};
 use crate::model::Model;
 use crate::scan::{
-    BATCH, Bounds, CANDIDATES_PER_BATCH, Candidate, Hit, Landmarks, Look, Scanner, Window, canvases, group,
-    merge,
+    BATCH, CANDIDATES_PER_BATCH, Candidate, Hit, Landmarks, Look, Scanner, Window, canvases, group, merge,
 };
 use crate::{InstructionSet, Result, Threads};
 
@@ -101,8 +100,7 @@ impl Detector {
     /// The objects in the image, best first: the same for any thread count and instruction set.
     pub fn detect(&self, image: ImageView, options: &DetectOptions) -> Result<Vec<Detection>> {
         let ratios = self.ratios(options)?;
-        let threshold = options.threshold.unwrap_or(self.model.scoring.threshold);
-        ensure!((0.0..=1.0).contains(&threshold), Input, "threshold must be from 0 to 1, not {threshold}");
+        let threshold = self.model.scoring.threshold_or_own(options.threshold)?;
         ensure!(
             options.angles.len() <= MAX_ANGLES && options.angles.iter().all(|angle| angle.is_finite()),
             Input,
@@ -119,20 +117,15 @@ impl Detector {
             BUFFERS.set(buffers);
         }
         let report = |hit: Hit| {
-            let Bounds { centre, size } = hit.bounds;
-            let span = |axis: usize, start: usize, len: usize| {
-                let edge =
-                    |side: f32| (start as f32 + centre[axis] + side * size[axis]).clamp(0.0, len as f32);
-                (edge(-0.5), edge(0.5) - edge(-0.5))
-            };
-            let ((x, width), (y, height)) = (span(0, left, image.width()), span(1, top, image.height()));
+            let size = [image.width() as f32, image.height() as f32];
+            let xywh = hit.bounds.clipped([left as f32, top as f32], size);
             let score = self.model.scoring.score(hit.strength);
             let angle = hit.angle - 360.0 * ((hit.angle - 180.0) / 360.0).ceil();
             let landmarks = self
                 .model
                 .has_landmarks()
                 .then(|| candidates[hit.source].landmarks.map(|[x, y]| [x + left as f32, y + top as f32]));
-            Detection { xywh: [x, y, width, height], score, strength: hit.strength, angle, landmarks }
+            Detection { xywh, score, strength: hit.strength, angle, landmarks }
         };
         let hits = candidates
             .iter()

@@ -1,5 +1,6 @@
 //! Boosted-cascade object detection.
 
+mod depth_detector;
 mod detector;
 mod error;
 mod simd;
@@ -16,6 +17,7 @@ pub mod scan;
 #[cfg(feature = "python")]
 mod python;
 
+pub use depth_detector::{DepthDetector, DepthOptions, Head};
 pub use detector::{DetectOptions, Detection, Detector};
 pub use error::{Error, Result};
 pub use simd::InstructionSet;

@@ -12,6 +12,9 @@ from boostcascade.images import load_image
 
 if TYPE_CHECKING:
     from boostcascade.datasets import Dataset, DatasetError, Photo, read_dataset
+    from boostcascade.datasets.heads_csv import DepthPhoto
+    from boostcascade.depth import DepthDetector, load_depth
+    from boostcascade.depth.training import train_depth
     from boostcascade.evaluation import evaluate
     from boostcascade.training import train
 
@@ -19,6 +22,10 @@ if TYPE_CHECKING:
 _HOMES = {
     "Dataset": "datasets",
     "DatasetError": "datasets",
+    "DepthDetector": "depth",
+    "DepthPhoto": "datasets.heads_csv",
+    "load_depth": "depth",
+    "train_depth": "depth.training",
     "Photo": "datasets",
     "read_dataset": "datasets",
     "evaluate": "evaluation",
@@ -28,6 +35,8 @@ _HOMES = {
 __all__ = [
     "Dataset",
     "DatasetError",
+    "DepthDetector",
+    "DepthPhoto",
     "Detections",
     "Detector",
     "ModelError",
@@ -35,9 +44,11 @@ __all__ = [
     "__version__",
     "evaluate",
     "instruction_set",
+    "load_depth",
     "load_image",
     "read_dataset",
     "train",
+    "train_depth",
 ]
 
 

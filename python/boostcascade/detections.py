@@ -22,6 +22,10 @@ class Detections:
     """`(n,)`: the roll in degrees, counter-clockwise. A rolled object keeps its upright box."""
     landmarks: NDArray[np.float32] | None = None
     """`(n, points, 2)`, or None where the model has none."""
+    distances: NDArray[np.float32] | None = None
+    """`(n,)`: metres along the optical axis, or None where the image was not a depth frame."""
+    positions: NDArray[np.float32] | None = None
+    """`(n, 3)`: metres right of, below and ahead of a depth camera whose focal length is known."""
 
     @property
     def xyxy(self) -> NDArray[np.float32]:
@@ -33,8 +37,9 @@ class Detections:
 
     def __getitem__(self, index: int | slice | Sequence[int] | NDArray[Any]) -> Detections:
         rows = np.atleast_1d(np.arange(len(self))[index])
-        landmarks = None if self.landmarks is None else self.landmarks[rows]
-        return Detections(self.xywh[rows], self.scores[rows], self.angles[rows], landmarks)
+        optional = (self.landmarks, self.distances, self.positions)
+        parts = (None if array is None else array[rows] for array in optional)
+        return Detections(self.xywh[rows], self.scores[rows], self.angles[rows], *parts)
 
     def __iter__(self) -> Iterator[Detections]:
         return (self[row : row + 1] for row in range(len(self)))

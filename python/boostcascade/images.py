@@ -54,7 +54,7 @@ def load_image(path: str | os.PathLike[str]) -> NDArray[np.uint8]:
     Raises OSError for a missing, truncated or non-image file, and ValueError for one of more than
     `MAX_PIXELS` pixels or with values out of range.
     """
-    with _opened(path) as image:
+    with opened(path) as image:
         return _from_pillow(image)
 
 
@@ -62,7 +62,7 @@ def read_header(path: str | os.PathLike[str]) -> ImageHeader:
     """Read a file's size and rotation. Only a JPEG or PNG that ends oddly is decoded, to check it."""
     from PIL import Image
 
-    with _opened(path) as image:
+    with opened(path) as image:
         size = image.size
         if image.format == "TIFF":  # Some versions of Pillow report a TIFF's size after rotation.
             tags = image.getexif()
@@ -100,7 +100,7 @@ def is_pillow_image(value: object) -> bool:
 
 
 @contextmanager
-def _opened(path: str | os.PathLike[str]) -> Iterator[PIL.Image.Image]:
+def opened(path: str | os.PathLike[str]) -> Iterator[PIL.Image.Image]:
     """Open a file with Pillow, and put its name on whatever goes wrong while it is open."""
     from PIL import Image, UnidentifiedImageError
 

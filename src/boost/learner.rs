@@ -40,6 +40,12 @@ impl Learner {
 
     /// The vote of each bin. `prior` is a weight added to every cell, which tames rare bins.
     pub(super) fn votes(self, cells: &[Cell], prior: f32, shrinkage: f32) -> Vec<i8> {
+        let votes = self.exact_votes(cells, prior, shrinkage);
+        votes.into_iter().map(|vote| vote.round().clamp(-127.0, 127.0) as i8).collect()
+    }
+
+    /// The same before they are rounded to bytes.
+    pub(super) fn exact_votes(self, cells: &[Cell], prior: f32, shrinkage: f32) -> Vec<f32> {
         let votes: Vec<f32> = match self {
             Self::Table => smoothed(cells).into_iter().map(|cell| half_log_odds(cell, prior)).collect(),
             Self::Bayes(count) => {
@@ -59,10 +65,7 @@ impl Learner {
                 cells.iter().enumerate().map(|bin| votes[usize::from(side(bin))]).collect()
             }
         };
-        votes
-            .into_iter()
-            .map(|vote| (vote * shrinkage * VOTE_UNIT).round().clamp(-127.0, 127.0) as i8)
-            .collect()
+        votes.into_iter().map(|vote| vote * shrinkage * VOTE_UNIT).collect()
     }
 
     /// The best split in two: at an edge between ordered bins, or of codes by their heavier class.

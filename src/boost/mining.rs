@@ -17,9 +17,9 @@ const MAX_VIEW: f64 = 800.0;
 
 /// One look at one photo.
 #[derive(Clone, Copy, Debug)]
-pub struct MiningJob<'a> {
-    /// The prepared photo.
-    pub image: GreyView<'a>,
+pub struct MiningJob<'a, Image = GreyView<'a>> {
+    /// The prepared photo, or the depth frame.
+    pub image: Image,
     /// Its objects, as x, y, width and height.
     pub objects: &'a [[f32; 4]],
     /// Regions that are neither object nor background.
@@ -125,7 +125,12 @@ pub fn mine(detector: &Detector, job: MiningJob) -> Result<Mined> {
 
 /// Up to `limit` of the items that pass the test, at random. The shuffle stops early, because at
 /// first nearly every window is accepted.
-fn pick<'a, T>(items: &'a mut [T], limit: usize, random: &mut Random, test: impl Fn(&T) -> bool) -> &'a [T] {
+pub(super) fn pick<'a, T>(
+    items: &'a mut [T],
+    limit: usize,
+    random: &mut Random,
+    test: impl Fn(&T) -> bool,
+) -> &'a [T] {
     let mut picked = 0;
     for seen in 0..items.len() {
         if picked == limit {

@@ -3,6 +3,7 @@
 //! 1. [`Objects`] draws jittered positives, and [`mine`] finds negatives with the model so far.
 //! 2. A [`Trainer`] holds them, adds a weak classifier each round and sets its rejection threshold.
 
+mod depth;
 mod learner;
 mod mining;
 mod objects;
@@ -11,15 +12,18 @@ mod samples;
 mod search;
 mod trainer;
 mod wear;
+mod working_set;
 
 use rand::SeedableRng;
 
+pub use depth::{DepthTrainer, HEAD_NEIGHBOURS, Heads, mine_depth};
 pub use learner::Learner;
 pub use mining::{Mined, MiningJob, mine};
 pub use objects::{Jitter, NEIGHBOURS, Objects, Poses};
 pub use samples::Class;
 pub use search::Effort;
-pub use trainer::{Ranked, Settings, Trainer};
+pub use trainer::{Settings, Trainer};
+pub use working_set::{Ranked, WorkingSet};
 
 pub(crate) type Random = rand_pcg::Pcg64Mcg;
 

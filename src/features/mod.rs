@@ -3,6 +3,7 @@
 //! A kernel works on a vector of windows and returns two vectors of 16-bit numbers: those of the
 //! even lanes, and those of the odd. Splitting bytes that way costs no shuffle.
 
+mod depth;
 mod granular;
 mod haar;
 mod lbp;
@@ -11,6 +12,8 @@ mod mct;
 use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
+pub use depth::{Block, DIFFERENCES, DepthFamily, DepthFeature, Difference};
+pub(crate) use depth::{DepthProbe, Square};
 pub use granular::{Granular, Granule};
 pub use haar::{Haar, HaarShape};
 pub use lbp::Lbp;

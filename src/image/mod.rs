@@ -1,6 +1,7 @@
 //! Pixels: borrowed views, the pyramid, and the planes that features are read from.
 
 mod contrast;
+mod depth;
 mod edges;
 mod grey;
 mod integral;
@@ -10,6 +11,8 @@ mod view;
 mod warp;
 
 pub(crate) use contrast::HAAR_GAIN;
+pub use depth::{DepthImage, MAX_DEPTH_PIXELS};
+pub(crate) use depth::{DepthIntegral, Total, sum_and_count};
 pub use grey::Preparation;
 pub(crate) use integral::TiltedRows;
 pub use integral::{IntegralImage, IntegralKind};

@@ -4,7 +4,10 @@ use std::io::{Error, ErrorKind};
 use std::path::Path;
 
 #[cfg(feature = "bundled")]
-const MODELS: &[(&str, &[u8])] = &[("face-fast", include_bytes!("../../models/face-fast.bcm"))];
+const MODELS: &[(&str, &[u8])] = &[
+    ("face-fast", include_bytes!("../../models/face-fast.bcm")),
+    ("depth-face", include_bytes!("../../models/depth-face.bcm")),
+];
 #[cfg(not(feature = "bundled"))]
 const MODELS: &[(&str, &[u8])] = &[];
 

@@ -12,7 +12,7 @@ use crate::image::Size;
 pub const VOTE_UNIT: f32 = 64.0;
 /// The bound on a threshold's size; its negative stands for "reject nothing".
 pub const MAX_THRESHOLD: i16 = 12_000;
-const MAX_WEAKS: usize = 20_000;
+pub(super) const MAX_WEAKS: usize = 20_000;
 const WINDOW_SIDES: std::ops::RangeInclusive<usize> = 6..=96;
 
 /// One weak classifier, and the test that follows it.

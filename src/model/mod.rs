@@ -2,6 +2,8 @@
 
 mod bundled;
 mod cascade;
+mod container;
+mod depth;
 mod export;
 mod format;
 mod refiner;
@@ -11,7 +13,9 @@ use serde::{Deserialize, Serialize};
 
 pub use bundled::bundled_names;
 pub use cascade::{Cascade, MAX_THRESHOLD, VOTE_UNIT, Weak};
-pub use format::write_atomically;
+pub use container::write_atomically;
+pub(crate) use depth::MAX_DEPTH_VOTE;
+pub use depth::{DepthModel, DepthWeak, SizePolynomial, Sizing};
 pub use refiner::{ESTIMATES, LANDMARKS, Refiner, Regressor};
 
 use crate::Result;
@@ -113,6 +117,23 @@ impl Scoring {
         let z = f64::from(strength - self.centre) / f64::from(self.spread);
         (0.5 + 0.5 * z / (1.0 + z * z).sqrt()) as f32
     }
+
+    /// The caller's threshold, checked, or else the default.
+    pub(crate) fn threshold_or_own(&self, threshold: Option<f32>) -> Result<f32> {
+        let threshold = threshold.unwrap_or(self.threshold);
+        ensure!((0.0..=1.0).contains(&threshold), Input, "threshold must be from 0 to 1, not {threshold}");
+        Ok(threshold)
+    }
+
+    fn validate(&self) -> Result<()> {
+        let Self { centre, spread, threshold } = *self;
+        ensure!(
+            centre.abs() <= 1e9 && (1e-6..=1e9).contains(&spread) && (0.0..=1.0).contains(&threshold),
+            Model,
+            "the scoring is unusable: {self:?}"
+        );
+        Ok(())
+    }
 }
 
 impl From<xml::XmlCascade> for Model {
@@ -154,13 +175,7 @@ impl Model {
     }
 
     pub(crate) fn validate(&self) -> Result<()> {
-        let Scoring { centre, spread, threshold } = self.scoring;
-        ensure!(
-            centre.abs() <= 1e9 && (1e-6..=1e9).contains(&spread) && (0.0..=1.0).contains(&threshold),
-            Model,
-            "the scoring is unusable: {:?}",
-            self.scoring
-        );
+        self.scoring.validate()?;
         let scans_edges =
             matches!(&self.classifier, Classifier::Tables(cascade) if cascade.family() == Family::Edges);
         ensure!(!scans_edges, Model, "edge features are for refiners, and cannot be scanned");

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod choices;
+mod depth;
 mod detector;
 mod integral;
 mod opencv;
@@ -59,6 +60,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<detector::Model>()?;
     module.add_class::<training::Objects>()?;
     module.add_class::<training::Trainer>()?;
+    depth::register(module)?;
     integral::register(module)?;
     opencv::register(module)?;
     Ok(())

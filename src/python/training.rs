@@ -6,6 +6,7 @@ use pyo3::types::PyTuple;
 
 use super::arrays::{Boxes, boxes, flattened, grey_view, patch_array};
 use super::choices::{CLASSES, named};
+use super::depth::DepthModel;
 use super::detector::Model;
 use crate::Threads;
 use crate::boost::{self, Effort, Jitter, Learner, Poses, Ranked, Settings};
@@ -84,16 +85,44 @@ struct Options {
     outliers: f64,
 }
 
+#[derive(FromPyObject, IntoPyObject)]
+enum AnyModel {
+    Pictures(Py<Model>),
+    Depth(Py<DepthModel>),
+}
+
+enum Steps {
+    Pictures(Box<boost::Trainer>, Py<Model>),
+    Depth(Box<boost::DepthTrainer>),
+}
+
+/// The two trainers have the same steps.
+macro_rules! either {
+    ($steps:expr, $trainer:ident => $body:expr) => {
+        match $steps {
+            Steps::Pictures($trainer, _) => $body,
+            Steps::Depth($trainer) => $body,
+        }
+    };
+}
+
+impl std::ops::Deref for Steps {
+    type Target = boost::WorkingSet;
+
+    fn deref(&self) -> &Self::Target {
+        either!(self, trainer => trainer)
+    }
+}
+
 #[pyclass(module = "boostcascade._native")]
 pub(super) struct Trainer {
-    steps: boost::Trainer,
-    start: Py<Model>,
+    steps: Steps,
 }
 
 #[pymethods]
 impl Trainer {
     #[new]
-    fn new(start: Py<Model>, options: Options, seed: u64, threads: usize) -> PyResult<Self> {
+    fn new(start: AnyModel, options: Options, seed: u64, threads: usize) -> PyResult<Self> {
         let Options { segments, candidates, granule_cost, outliers, .. } = options;
         let learners = [
             ("table", Learner::Table),
@@ -115,25 +144,48 @@ impl Trainer {
             seed,
             threads: Threads::new(threads),
         };
-        Ok(Self { steps: boost::Trainer::new(start.get().cascade()?.clone(), settings)?, start })
+        let steps = match start {
+            AnyModel::Pictures(start) => {
+                Steps::Pictures(boost::Trainer::new(start.get().cascade()?.clone(), settings)?.into(), start)
+            }
+            AnyModel::Depth(start) => {
+                Steps::Depth(boost::DepthTrainer::new(start.get().0.model().clone(), settings)?.into())
+            }
+        };
+        Ok(Self { steps })
     }
 
-    fn model(&self) -> PyResult<Model> {
-        self.start.get().changed(|model| model.set_last_cascade(self.steps.cascade().clone()))
+    fn model(&self, py: Python) -> PyResult<AnyModel> {
+        match &self.steps {
+            Steps::Pictures(trainer, start) => {
+                let model = start.get().changed(|model| model.set_last_cascade(trainer.cascade().clone()))?;
+                Py::new(py, model).map(AnyModel::Pictures)
+            }
+            Steps::Depth(trainer) => {
+                Py::new(py, DepthModel::of(trainer.model().clone())?).map(AnyModel::Depth)
+            }
+        }
     }
 
     fn __len__(&self) -> usize {
-        self.steps.cascade().weaks().len()
+        match &self.steps {
+            Steps::Pictures(trainer, _) => trainer.cascade().weaks().len(),
+            Steps::Depth(trainer) => trainer.model().weaks.len(),
+        }
     }
 
     fn set_samples(&mut self, kind: &str, patches: PyReadonlyArray3<u8>) -> PyResult<()> {
         let (class, pixels) = (named(CLASSES, kind)?, flattened(&patches));
-        Ok(patches.py().detach(|| self.steps.set_samples(class, pixels))?)
+        Ok(patches.py().detach(|| either!(&mut self.steps, trainer => trainer.set_samples(class, pixels)))?)
     }
 
     fn set_validation(&mut self, patches: PyReadonlyArray3<u8>, neighbours: bool) -> PyResult<()> {
-        let (pixels, windows) = (flattened(&patches), if neighbours { boost::NEIGHBOURS } else { 1 });
-        Ok(patches.py().detach(|| self.steps.set_validation(pixels, windows))?)
+        let around =
+            if matches!(self.steps, Steps::Depth(_)) { boost::HEAD_NEIGHBOURS } else { boost::NEIGHBOURS };
+        let (pixels, windows) = (flattened(&patches), if neighbours { around } else { 1 });
+        Ok(patches
+            .py()
+            .detach(|| either!(&mut self.steps, trainer => trainer.set_validation(pixels, windows)))?)
     }
 
     fn live(&self, kind: &str) -> PyResult<usize> {
@@ -142,16 +194,16 @@ impl Trainer {
 
     fn heaviest<'py>(&self, py: Python<'py>, kind: &str) -> PyResult<Bound<'py, PyTuple>> {
         let Ranked { patches, weights, sums } = self.steps.heaviest(named(CLASSES, kind)?);
-        let patches = patch_array(py, patches, self.steps.cascade().window())?;
+        let patches = patch_array(py, patches, self.steps.patch())?;
         (patches, PyArray1::from_vec(py, weights), PyArray1::from_vec(py, sums)).into_pyobject(py)
     }
 
     fn start_stage(&mut self) {
-        self.steps.start_stage();
+        either!(&mut self.steps, trainer => trainer.start_stage());
     }
 
     fn boost(&mut self, py: Python, shrinkage: f32) -> PyResult<f32> {
-        Ok(py.detach(|| self.steps.boost(shrinkage))?)
+        Ok(py.detach(|| either!(&mut self.steps, trainer => trainer.boost(shrinkage)))?)
     }
 
     fn detection_rate(&self) -> f64 {
@@ -167,6 +219,6 @@ impl Trainer {
     }
 
     fn reject_below(&mut self, threshold: i16) {
-        self.steps.reject_below(threshold);
+        either!(&mut self.steps, trainer => trainer.reject_below(threshold));
     }
 }

@@ -21,6 +21,16 @@ impl Bounds {
         Self { centre: [x + width / 2.0, y + height / 2.0], size: [width, height] }
     }
 
+    /// As x, y, width and height, once moved by `shift` and cut to an image of `size`.
+    pub fn clipped(&self, shift: [f32; 2], size: [f32; 2]) -> [f32; 4] {
+        let corner = |side: f32| {
+            [0, 1]
+                .map(|axis| (shift[axis] + self.centre[axis] + side * self.size[axis]).clamp(0.0, size[axis]))
+        };
+        let ([left, top], [right, bottom]) = (corner(-0.5), corner(0.5));
+        [left, top, right - left, bottom - top]
+    }
+
     pub fn area(&self) -> f32 {
         self.size[0] * self.size[1]
     }

@@ -1,5 +1,6 @@
 //! Running a cascade over an image.
 
+pub(crate) mod depth;
 mod group;
 mod lanes;
 #[cfg(test)]

@@ -12,6 +12,7 @@ import click
 
 from boostcascade import training
 from boostcascade.cli.messages import note, printable, wrote
+from boostcascade.training.api import medium_for
 from boostcascade.training.options import checked
 from boostcascade.training.state import checkpoint_path
 
@@ -29,10 +30,10 @@ from boostcascade.training.state import checkpoint_path
 @click.option("--backgrounds", multiple=True, metavar="DIR", help="Photos without objects. May be repeated.")
 @click.option(
     "--method",
-    type=click.Choice(list(training.METHODS)),
+    type=click.Choice([*training.METHODS, "depth", "imct"]),
     default="granular",
     show_default=True,
-    help="The features, learner and cascade.",
+    help="The features, learner and cascade. Depth frames take depth (their default), imct or mct.",
 )
 @click.option("--label", help="The class to detect, by name or id, where the data has several.")
 @click.option("--window", metavar="WxH", help="The object's size in the model.  [default: from the boxes]")
@@ -67,7 +68,8 @@ def train(
     """Train a detector on DATA: annotated photos, or crops with --backgrounds.
 
     DATA is a folder or an annotation file: boxes.csv, COCO, YOLO, Pascal VOC, dlib or OpenCV. Several are
-    joined. After Ctrl-C, or at the time limit, --resume goes on from where it stopped.
+    joined. A heads.csv trains a detector for depth frames.
+    After Ctrl-C, or at the time limit, --resume goes on from where it stopped.
 
     \b
     Examples:
@@ -77,7 +79,8 @@ def train(
     flags = ([] if window is None else [f"window={window}"]) + (["mirror=false"] if no_mirror else [])
     options = _options([*flags, *settings])
     # Only fields of `Options` pass, so --set cannot reach the other arguments of `train`.
-    checked(method, options)
+    medium, method = medium_for(data, method)
+    checked(method, options, medium.options_type)
     before = {file: _version(file) for file in (output, checkpoint_path(output))}
     try:
         with _termination_as_interrupt():

@@ -7,15 +7,16 @@ import os
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from tqdm import tqdm
 
 from boostcascade import _native
-from boostcascade.datasets import DataInput, Dataset, DatasetError, read_backgrounds, read_dataset
+from boostcascade.datasets import DataInput, Dataset, DatasetError, Photo, read_backgrounds, read_dataset
+from boostcascade.datasets.heads_csv import is_depth_data
 from boostcascade.detector import Detector
 from boostcascade.training import options as settings
 from boostcascade.training.output import Output
@@ -45,6 +46,8 @@ def train(
 ) -> Detector:
     """Train a detector. The same data, options and seed give the same model on any number of threads.
 
+    Depth frames with a heads.csv give a `DepthDetector`; `train_depth` says so in its type.
+
     Args:
         data: Annotated photos or crops: a folder, an annotation file, arrays, or a list of those.
         backgrounds: Photos without objects. Crops need them; other data gains from them.
@@ -59,16 +62,69 @@ def train(
         verbose: Report on standard error: the data's problems, progress and a summary.
         options: The fields of `boostcascade.training.Options`.
     """
+    medium, method = medium_for(data, method)
+    arguments = (label, output, resume, overwrite, time_limit, threads, verbose)
+    detector: Detector = train_on(medium, data, backgrounds, method, seed, *arguments, options)
+    return detector
+
+
+class Medium:
+    """All that depends on the kind of image. This one is for pictures."""
+
+    options_type, pixels_type, run_type = settings.Options, Pixels, Run
+
+    def read(
+        self, data: DataInput, backgrounds: DataInput | None, label: str | int | None, chosen: dict[str, Any]
+    ) -> Dataset:
+        return _read(data, backgrounds, label, chosen.get("window"))
+
+    def resolve(self, chosen: dict[str, Any], dataset: Dataset) -> settings.Options:
+        return _resolve(chosen, dataset)
+
+    def untrained(self, options: settings.Options, dataset: Dataset) -> _native.Model:
+        return _untrained(options)
+
+    def detector(self, model: _native.Model) -> Any:
+        return Detector(model)
+
+    def detect_arguments(self, photo: Photo) -> tuple[NDArray[Any], dict[str, Any]]:
+        return photo.load(), {}
+
+
+def medium_for(data: DataInput, method: str) -> tuple[Medium, str]:
+    """The medium that the data or the method asks for, and the method there."""
+    if method not in ("depth", "imct") and not is_depth_data(data):
+        return Medium(), method
+    from boostcascade.depth.training import Depth
+
+    return Depth(), "depth" if method == "granular" else method
+
+
+def train_on(
+    medium: Medium,
+    data: DataInput,
+    backgrounds: DataInput | None,
+    method: str,
+    seed: int,
+    label: str | int | None,
+    output: str | os.PathLike[str] | None,
+    resume: bool,
+    overwrite: bool,
+    time_limit: float | None,
+    threads: int | None,
+    verbose: bool,
+    options: dict[str, Any],
+) -> Any:
     deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
-    chosen = settings.checked(method, options)
+    chosen = settings.checked(method, options, medium.options_type)
     _check_arguments(seed, time_limit, threads, resume and output is None)
     files = None if output is None else Output(Path(output), resume, overwrite)
-    dataset = _read(data, backgrounds, label, chosen.get("window"))
+    dataset = medium.read(data, backgrounds, label, chosen)
     if verbose:
         print(dataset.summary(), file=sys.stderr)
-    resolved = _resolve(chosen, dataset)
-    blank = _untrained(resolved)
-    facts = {"version": _native.__version__, "method": method, "seed": int(seed), "options": asdict(resolved)}
+    resolved = medium.resolve(chosen, dataset)
+    blank = medium.untrained(resolved, dataset)
+    facts = {"version": _native.__version__, "method": method, "seed": int(seed), "options": resolved.as_dict()}
     fingerprint = dataset.fingerprint()
     state = State.at_start(blank)
     if files:
@@ -76,9 +132,9 @@ def train(
             "data": fingerprint,
             "version": _native.__version__,
             "seed": int(seed),
-            **asdict(resolved),
+            **resolved.as_dict(),
         }
-        state = files.start(identity) or state
+        state = files.start(identity, type(blank)) or state
     phases = [resolved, *(resolved.for_refiner(number + 1) for number in range(resolved.refiners))]
     workers = threads or os.cpu_count() or 1
     bar = tqdm(
@@ -92,10 +148,10 @@ def train(
         disable=None if verbose else True,
     )
     with ThreadPoolExecutor(workers) as executor, bar:
-        pixels = Pixels(blank, executor, workers)
+        pixels = medium.pixels_type(blank, executor, workers)
         while True:
             phase = phases[state.model.refiners]
-            run = Run(dataset, state, phase, seed, threads or 0, pixels, deadline, lambda _: bar.update())
+            run = medium.run_type(dataset, state, phase, seed, threads or 0, pixels, deadline, lambda _: bar.update())
             facts["data"] = {**run.counts, "fingerprint": fingerprint}
             reason = _complete(run, files, facts)
             if run.is_last or reason == "time":
@@ -103,11 +159,12 @@ def train(
             width = resolved.refiner_window()[0] - 2 * resolved.refiner_context
             state = State.at_start(run.closed_model().with_refiner(resolved.refiner_window(), width, _CARRY))
             del run  # Its working set is as large as the next one.
-        detector = Detector(finished_model(run.result(), reason, facts))
+        model = finished_model(run.result(), reason, facts)
+    detector = medium.detector(model)
     if files:
-        files.finish(detector, run.state if reason == "time" else None)
+        files.finish(model, run.state if reason == "time" else None)
     if verbose:
-        print(summarise(detector.card), _speed(detector, run), sep="\n", file=sys.stderr)
+        print(summarise(detector.card), _speed(medium, detector, run), sep="\n", file=sys.stderr)
     return detector
 
 
@@ -164,13 +221,13 @@ def _untrained(options: settings.Options) -> _native.Model:
     )
 
 
-def _speed(detector: Detector, run: Run) -> str:
+def _speed(medium: Medium, detector: Detector, run: Run) -> str:
     photo = max(
         run.held_out.photos[:50], key=lambda photo: (not photo.is_crop, photo.size[0] * photo.size[1])
     )
-    pixels, seconds = photo.load(), math.inf
+    (pixels, arguments), seconds = medium.detect_arguments(photo), math.inf
     for _ in range(2):
         start = time.perf_counter()
-        detector.detect(pixels, threads=1)
+        detector.detect(pixels, threads=1, **arguments)
         seconds = min(seconds, time.perf_counter() - start)
     return f"Speed: {1000 * seconds:.2g} ms for a held-out photo of {photo.size[0]}x{photo.size[1]}, on one thread."

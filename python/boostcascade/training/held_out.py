@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from boostcascade import _native
 from boostcascade.datasets import Photo
-from boostcascade.evaluation.matching import FALSE_ALARM, HIT, match
+from boostcascade.evaluation.matching import FALSE_ALARM, HIT, match, overlaps
 from boostcascade.training.photos import Pixels, in_runs
 
 # A check scans at most this many pixels of photos with objects, and as many of backgrounds.
@@ -77,6 +77,8 @@ def _fit_curve(hits: NDArray[np.float64], alarms: NDArray[np.float64]) -> tuple[
 
 
 class HeldOut:
+    _likeness = staticmethod(overlaps)
+
     def __init__(self, photos: Sequence[Photo], pixels: Pixels) -> None:
         self._pixels = pixels
         self.photos: list[Photo] = []
@@ -97,13 +99,16 @@ class HeldOut:
         area = sum(photo.size[0] * photo.size[1] for photo in self.photos if not photo.is_crop)
         return Outcome(objects, alarms, area / 1e6)
 
-    def _judge(self, model: _native.Model, photo: Photo) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    def _detect(self, model: _native.Model, photo: Photo) -> NDArray[np.float32]:
         # A crop holds one object at about its own size, and nothing that counts as a false alarm.
         min_size = max(0.6 * float(photo.boxes[0, 2]), model.box_size[0] / 4) if photo.is_crop else None
         # The model prepares the image itself, so it must not be given a prepared one.
         image = self._pixels.of(photo) if model.preparation == "none" else photo.load()
-        rows = model.detect(image, min_size=min_size, threshold=0.0, threads=1)
-        verdicts = match(rows[:, :4], rows[:, 6], photo.boxes, photo.ignore, _MIN_IOU)
+        return model.detect(image, min_size=min_size, threshold=0.0, threads=1)
+
+    def _judge(self, model: _native.Model, photo: Photo) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        rows = self._detect(model, photo)
+        verdicts = match(rows[:, :4], rows[:, 6], photo.boxes, photo.ignore, _MIN_IOU, self._likeness)
         hits = rows[verdicts == HIT, 6]
         alarms = rows[(verdicts == FALSE_ALARM) & (not photo.is_crop), 6]
         return np.pad(hits, (0, len(photo.boxes) - len(hits))), alarms

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import difflib
 import math
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +36,10 @@ def _one_of(*choices: str) -> Any:
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """The settings of a run. `docs/training-options.md` explains each."""
+
+    METHODS: ClassVar[dict[str, dict[str, Any]]] = METHODS
+    UNUSED: ClassVar[tuple[str, ...]] = ()
+    """Patterns for the fields that a subclass has no use for."""
 
     features: str = _one_of("granular", "haar", "lbp", "mct")
     learner: str = _one_of("table", "bayes", "stump", "discrete")
@@ -88,6 +93,13 @@ class Options:
     patience: float = _between(1, math.inf, 2.0)
     false_alarms_per_megapixel: float = _between(0, math.inf, 0.0)
 
+    def as_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if self.uses(name)}
+
+    @classmethod
+    def uses(cls, name: str) -> bool:
+        return not any(re.fullmatch(pattern, name) for pattern in cls.UNUSED)
+
     def for_refiner(self, number: int) -> Options:
         """The settings of refiner 1, 2 and so on. All but the last only thin the candidates out."""
         rounds = self.refiner_rounds if number == self.refiners else max(1, self.refiner_rounds // 6)
@@ -99,12 +111,12 @@ class Options:
         return (_even(self.refiner_width) + 2 * self.refiner_context, height + 2 * self.refiner_context)
 
 
-def checked(method: str, given: Mapping[str, Any]) -> dict[str, Any]:
+def checked(method: str, given: Mapping[str, Any], kind: type[Options] = Options) -> dict[str, Any]:
     """The method's preset under the given options, which may be text as on a command line."""
-    if method not in METHODS:
-        raise ValueError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
-    known = {option.name: option for option in fields(Options)}
-    chosen = dict(METHODS[method])
+    if method not in kind.METHODS:
+        raise ValueError(f"method must be one of {', '.join(kind.METHODS)}, not {method!r}")
+    known = {option.name: option for option in fields(kind) if kind.uses(option.name)}
+    chosen = dict(kind.METHODS[method])
     for name, value in given.items():
         if name not in known:
             near = difflib.get_close_matches(name, known, 1)
@@ -117,6 +129,10 @@ def checked(method: str, given: Mapping[str, Any]) -> dict[str, Any]:
 
 def _parsed(name: str, kind: str, limits: Mapping[str, Any], value: Any) -> Any:
     text = str(value).strip().lower()
+    if "pattern" in limits:
+        if not re.fullmatch(limits["pattern"][0], text):
+            raise ValueError(f"{name} must be {limits['pattern'][1]}, not {value!r}")
+        return text
     if kind == "str":
         if text not in limits["choices"]:
             raise ValueError(f"{name} must be one of {', '.join(limits['choices'])}, not {value!r}")

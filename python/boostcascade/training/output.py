@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from boostcascade.detector import Detector
+from boostcascade import _native
 from boostcascade.training import state as checkpoints
 from boostcascade.training.run import Run
 from boostcascade.training.state import State
@@ -38,10 +38,10 @@ class Output:
                 error.errno, f"cannot write in this folder ({error.strerror})", str(path.parent)
             ) from None
 
-    def start(self, identity: dict[str, Any]) -> State | None:
+    def start(self, identity: dict[str, Any], model_type: type[_native.Model]) -> State | None:
         """The state to resume from, if that was asked for. `identity` is all that must not have changed."""
         self._identity = identity
-        return checkpoints.load(self._checkpoint, identity) if self._resume else None
+        return checkpoints.load(self._checkpoint, identity, model_type) if self._resume else None
 
     def is_due(self) -> bool:
         return time.monotonic() >= self._due
@@ -52,13 +52,13 @@ class Output:
         # First, so that a model never stands alone and looks finished.
         checkpoints.save(self._checkpoint, run.state, self._identity)
         if run.latest:
-            Detector(finished_model(run.latest, "unfinished", facts)).save(self._path)
+            _native.write_atomically(self._path, finished_model(run.latest, "unfinished", facts).to_bytes())
             # Saving takes at most a twentieth of the time.
             self._due = time.monotonic() + max(1.0, 20 * (time.monotonic() - started))
 
-    def finish(self, detector: Detector, resumable: State | None) -> None:
+    def finish(self, model: _native.Model, resumable: State | None) -> None:
         if resumable:
             checkpoints.save(self._checkpoint, resumable, self._identity)
-        detector.save(self._path)
+        _native.write_atomically(self._path, model.to_bytes())
         if not resumable:
             self._checkpoint.unlink(missing_ok=True)

@@ -60,12 +60,15 @@ class Pixels:
     def of(self, photo: Photo) -> NDArray[np.uint8]:
         pixels = self._kept.get(photo)
         if pixels is None:
-            pixels = self._model.prepare(photo.load())
+            pixels = self._prepared(photo)
             # Photos are visited in a cycle, where evicting the oldest would evict the next one needed.
             if not photo.is_crop and pixels.nbytes <= self._room:
                 self._room -= pixels.nbytes
                 self._kept[photo] = pixels
         return pixels
+
+    def _prepared(self, photo: Photo) -> NDArray[np.uint8]:
+        return self._model.prepare(photo.load())
 
     def map(self, work: Callable[[_Job], _Result], jobs: Iterable[_Job]) -> Iterator[_Result]:
         """Results in the jobs' order, computed only a few ahead, so that the caller may stop early."""

@@ -40,6 +40,8 @@ class Result:
 class Run:
     """One training run. Given the same state, a step always gives the same next state."""
 
+    _held_out_type, _grower_type = HeldOut, Grower
+
     def __init__(
         self,
         photos: Sequence[Photo],
@@ -58,8 +60,8 @@ class Run:
         backgrounds = [photo for photo in training if not photo.is_crop]
         if not backgrounds:
             backgrounds = [photo for photo in held if not photo.is_crop]
-        self._objects = pool_of(training, state.model, options, pixels, options.wear)
-        held_objects = pool_of(held, state.model, options, pixels, options.wear)
+        self._objects = self._pool(training, state.model, pixels)
+        held_objects = self._pool(held, state.model, pixels)
         if not len(held_objects):
             raise DatasetError("training needs objects in at least two photos, so that one can be held out")
         if state.model.refiners and not state.model.weak_count:
@@ -70,7 +72,7 @@ class Run:
             state = replace(state, model=model)
         self.state = state
         self.is_last = state.model.refiners == options.refiners
-        self.held_out = HeldOut(held, pixels)
+        self.held_out = self._held_out_type(held, pixels)
         self.counts = {"objects": len(self._objects), "background_photos": len(backgrounds)}
         self._miner = Miner(backgrounds, pixels, seed_for(seed, _MINING), options.mining_windows)
         self._trainer = _native.Trainer(state.model, options, seed_for(seed, _SEARCH), threads)
@@ -80,7 +82,7 @@ class Run:
         patches = held_objects.draw(draws, per_object, seed_for(seed, _VALIDATION), threads)
         self._trainer.set_validation(patches, per_object)
         slack = 0 if are_many else 2 / math.sqrt(len(held_objects))
-        self._grower = Grower(self._trainer, options, slack, self._after_round)
+        self._grower = self._grower_type(self._trainer, options, slack, self._after_round)
         self.latest: Result | None = None
 
     def step(self) -> str | None:
@@ -116,6 +118,13 @@ class Run:
                 return Result(best, self.held_out.check(best))
         return last
 
+    def _pool(self, photos: Sequence[Photo], model: _native.Model, pixels: Pixels) -> _native.Objects:
+        return pool_of(photos, model, self._options, pixels, self._options.wear)
+
+    def _spares_suspects(self, state: State) -> bool:
+        """Whether mining leaves alone what looks like an object that nobody labelled."""
+        return state.survival < _GROWN_UP and len(self._trainer) >= _LEAST_ROUNDS // 2
+
     def _is_late(self) -> bool:
         return time.monotonic() > self._deadline
 
@@ -135,7 +144,7 @@ class Run:
             # Most survivors now weigh nothing: take only those that would outlast a trim.
             model = model.with_last_threshold(state.lightest_sum)
         suspect_margin = math.inf
-        if state.survival < _GROWN_UP and len(trainer) >= _LEAST_ROUNDS // 2:
+        if self._spares_suspects(state):
             typical_object = trainer.threshold_for(0.5 * trainer.detection_rate(), 0)
             suspect_margin = (typical_object - model.last_threshold) / _native.VOTE_UNIT
         wanted = max(options.negatives - state.heavy_negatives, options.negatives // 10)

@@ -60,7 +60,7 @@ def save(path: Path, state: State, identity: dict[str, Any]) -> None:
     _native.write_atomically(path, buffer.getvalue())
 
 
-def load(path: Path, identity: dict[str, Any]) -> State:
+def load(path: Path, identity: dict[str, Any], model_type: type[_native.Model]) -> State:
     """Read a checkpoint, unless it was made from other data, other options or another version."""
     if not path.exists():
         raise FileNotFoundError(
@@ -73,7 +73,7 @@ def load(path: Path, identity: dict[str, Any]) -> State:
             changed = [name for name in now if before.get(name) != now[name]]
             if not changed:
                 arrays = {name: stored[name] for name in _ARRAYS}
-                return State(_native.Model(stored["model"].tobytes()), **arrays, **header["state"])
+                return State(model_type(stored["model"].tobytes()), **arrays, **header["state"])
     except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise ValueError(f"{path} is damaged ({error}); start again with --overwrite") from None
     if "data" in changed:

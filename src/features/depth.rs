@@ -1,0 +1,292 @@
+//! Features of a depth window. The window is a square of cells, whatever its size in pixels, and
+//! every feature reads means of blocks of cells. Holes enter no mean; a block of nothing else is
+//! taken to lie infinitely far away, as what a camera cannot see beside a head usually does.
+
+use std::collections::BTreeSet;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{i32x16, mask32x16};
+use serde::{Deserialize, Serialize};
+
+use super::Mct;
+use crate::image::{DepthIntegral, Size, sum_and_count};
+
+/// The differences in one weak classifier, each of which gives a bit.
+pub const DIFFERENCES: usize = 8;
+/// The greatest number of blocks that a window's side is cut into.
+const MOST_BLOCKS: usize = 12;
+/// Places in a window are fractions of its side, with this many bits.
+const FRACTION_BITS: u32 = 16;
+
+/// A kind of depth feature. A cascade uses one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum DepthFamily {
+    /// I-MCTBoost: thresholded differences between the centre's depth and blocks' mean depths.
+    Differences,
+    /// The modified census transform of the cells' mean depths.
+    Census,
+}
+
+impl DepthFamily {
+    /// The cells along a window's side.
+    pub fn cells(self) -> usize {
+        match self {
+            Self::Differences => 2 * MOST_BLOCKS,
+            Self::Census => 22,
+        }
+    }
+
+    /// The length of a table.
+    pub fn bins(self) -> usize {
+        match self {
+            Self::Differences => 1 << DIFFERENCES,
+            Self::Census => 512,
+        }
+    }
+
+    /// The shape of a training sample in bytes: a total for each corner of a cell.
+    pub fn sample_size(self) -> Size {
+        Size { width: (self.cells() + 1) * size_of::<u64>(), height: self.cells() + 1 }
+    }
+
+    /// Where the given edge between cells lies along the window's side.
+    fn fraction(self, edge: u8) -> i32 {
+        ((usize::from(edge) << FRACTION_BITS).div_ceil(self.cells())) as i32
+    }
+
+    /// Appends the sample of a window. Features have the same codes on it as in the frame.
+    pub(crate) fn sample(self, integral: DepthIntegral, square: Square, into: &mut Vec<u8>) {
+        let [width, height] = integral.size();
+        let edges = |start: i32, len: usize| -> Vec<usize> {
+            let pixel =
+                |edge| (start + pixels(self.fraction(edge), square.side)).clamp(0, len as i32) as usize;
+            (0..=self.cells() as u8).map(pixel).collect()
+        };
+        let columns = edges(square.left, width);
+        for row in edges(square.top, height) {
+            columns.iter().for_each(|column| into.extend(integral.totals()[row * (width + 1) + column]));
+        }
+    }
+}
+
+/// A rectangle of cells, by the edges between them: each span is a first and a last edge.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Block {
+    /// The left and right edges.
+    pub across: [u8; 2],
+    /// The top and bottom edges.
+    pub down: [u8; 2],
+}
+
+impl Block {
+    /// The four cells whose mean is the depth at the window's centre.
+    pub const CENTRE: Self = Self { across: Self::MIDDLE, down: Self::MIDDLE };
+    const MIDDLE: [u8; 2] = [MOST_BLOCKS as u8 - 1, MOST_BLOCKS as u8 + 1];
+
+    /// Every way to cut a side into 1 to 12 blocks and slide one by half its size, with its ends
+    /// rounded to the nearest edge.
+    fn spans() -> impl Iterator<Item = [u8; 2]> {
+        let edge = |halves: usize, blocks: usize| ((2 * MOST_BLOCKS * halves + blocks) / (2 * blocks)) as u8;
+        (1..=MOST_BLOCKS).flat_map(move |n| (0..2 * n - 1).map(move |at| [edge(at, n), edge(at + 2, n)]))
+    }
+
+    /// The paper's 20,736 blocks, less those that rounding makes equal to another.
+    pub fn all() -> Vec<Self> {
+        let spans: BTreeSet<_> = Self::spans().collect();
+        spans.iter().flat_map(|&down| spans.iter().map(move |&across| Self { across, down })).collect()
+    }
+}
+
+/// One bit: whether the depth at the centre, less the block's mean depth, reaches a threshold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Difference {
+    /// What the centre is compared with.
+    pub block: Block,
+    /// In millimetres. Both means are rounded down to whole ones.
+    pub threshold_mm: i16,
+}
+
+/// What turns a depth window into the index of a table entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum DepthFeature {
+    /// Difference k gives bit k.
+    Differences([Difference; DIFFERENCES]),
+    /// A bit for each of nine cells that is farther than the mean of those with readings.
+    Census(Mct),
+}
+
+impl DepthFeature {
+    /// The family it belongs to.
+    pub fn family(&self) -> DepthFamily {
+        match self {
+            Self::Differences(_) => DepthFamily::Differences,
+            Self::Census(_) => DepthFamily::Census,
+        }
+    }
+
+    /// The blocks that it reads.
+    pub fn blocks(&self) -> Vec<Block> {
+        match *self {
+            Self::Differences(bits) => bits.iter().map(|bit| bit.block).collect(),
+            Self::Census(Mct { x, y }) => {
+                let span = |first: u8, step: u8| [step, step + 1].map(|edge| first.saturating_add(edge));
+                (0..9).map(|cell| Block { across: span(x, cell % 3), down: span(y, cell / 3) }).collect()
+            }
+        }
+    }
+
+    /// Whether it is well formed and lies inside the window.
+    pub fn fits(&self) -> bool {
+        let fits = |[first, last]: [u8; 2]| first < last && usize::from(last) <= self.family().cells();
+        self.blocks().iter().all(|block| fits(block.across) && fits(block.down))
+    }
+}
+
+/// A window, in pixels. What overhangs the frame counts as holes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Square {
+    pub left: i32,
+    pub top: i32,
+    pub side: i32,
+}
+
+impl Square {
+    /// The window whose central cells hold this pixel.
+    #[inline(always)]
+    pub fn about(x: usize, y: usize, side: i32) -> Self {
+        Self { left: x as i32 - side / 2, top: y as i32 - side / 2, side }
+    }
+
+    pub fn centre(&self) -> [f32; 2] {
+        [self.left, self.top].map(|start| start as f32 + self.side as f32 / 2.0)
+    }
+
+    /// The mean depth of [`Block::CENTRE`].
+    #[inline(always)]
+    pub fn centre_depth(&self, integral: DepthIntegral) -> i32 {
+        let [width, height] = integral.size();
+        let edge = |start: i32, end: usize, len: usize| {
+            let fraction = DepthFamily::Differences.fraction(Block::MIDDLE[end]);
+            (start + pixels(fraction, self.side)).clamp(0, len as i32) as usize
+        };
+        let at = |right: usize, lower: usize| {
+            let index = edge(self.top, lower, height) * (width + 1) + edge(self.left, right, width);
+            u64::from_le_bytes(integral.totals()[index])
+        };
+        let (sum, count) = sum_and_count(block_total([at(0, 0), at(1, 0), at(0, 1), at(1, 1)]));
+        (sum as f64 / count.max(1) as f64) as i32
+    }
+}
+
+#[inline(always)]
+fn pixels(fraction: i32, side: i32) -> i32 {
+    (fraction * side + (1 << (FRACTION_BITS - 1))) >> FRACTION_BITS
+}
+
+/// From the top-left, top-right, bottom-left and bottom-right corners.
+#[inline(always)]
+fn block_total([a, b, c, d]: [u64; 4]) -> u64 {
+    a.wrapping_add(d).wrapping_sub(b).wrapping_sub(c)
+}
+
+/// A feature laid out for vectors. Neighbouring windows differ in size, so the lanes are not
+/// windows, as they are on a pyramid, but the sixteen edges of one window's blocks.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct DepthProbe {
+    across: [i32; 16],
+    down: [i32; 16],
+    /// A bit is set when the block's mean is below the centre's depth plus this.
+    limits: [i64; DIFFERENCES],
+    family: DepthFamily,
+}
+
+impl DepthProbe {
+    pub fn new(feature: &DepthFeature) -> Self {
+        let family = feature.family();
+        let edge = |lane: usize| match *feature {
+            DepthFeature::Differences(bits) => {
+                let Block { across, down } = bits[lane % DIFFERENCES].block;
+                [across[lane / DIFFERENCES], down[lane / DIFFERENCES]]
+            }
+            DepthFeature::Census(Mct { x, y }) => [x, y].map(|first| first + lane as u8 % 4),
+        };
+        let [across, down] = [0, 1].map(|axis| std::array::from_fn(|lane| family.fraction(edge(lane)[axis])));
+        let limits = match feature {
+            DepthFeature::Differences(bits) => bits.map(|bit| 1 - i64::from(bit.threshold_mm)),
+            DepthFeature::Census(_) => [0; DIFFERENCES],
+        };
+        Self { across, down, limits, family }
+    }
+
+    /// The window's bin, which is below the family's count of them.
+    #[inline(always)]
+    pub fn code<S: Simd>(
+        &self,
+        simd: S,
+        integral: DepthIntegral,
+        square: Square,
+        centre_depth: i32,
+    ) -> usize {
+        let [width, height] = integral.size().map(|len| len as i32);
+        let columns = edges(simd, &self.across, square.left, square.side, width).to_array();
+        let rows = (edges(simd, &self.down, square.top, square.side, height) * (width + 1)).to_array();
+        let totals = integral.totals();
+        // SAFETY: `edges` clamps to the frame, and an integral has a total for each of its corners.
+        let at = |x: usize, y: usize| {
+            u64::from_le_bytes(unsafe {
+                *totals.get_unchecked(rows[y] as u32 as usize + columns[x] as u32 as usize)
+            })
+        };
+        let block = |[left, right]: [usize; 2], [top, bottom]: [usize; 2]| {
+            sum_and_count(block_total([at(left, top), at(right, top), at(left, bottom), at(right, bottom)]))
+        };
+        if self.family == DepthFamily::Differences {
+            let mut code = 0;
+            for bit in 0..DIFFERENCES {
+                let (sum, count) = block([bit, bit + DIFFERENCES], [bit, bit + DIFFERENCES]);
+                // Multiplied out: no division, and false for a block of holes.
+                code |= usize::from(sum < (i64::from(centre_depth) + self.limits[bit]) * count) << bit;
+            }
+            return code;
+        }
+        let (mut sums, mut counts) = ([0; 16], [0; 16]);
+        for cell in 0..9 {
+            // A cell has under 2^14 pixels, so its sum fits.
+            let (sum, count) = block([cell % 3, cell % 3 + 1], [cell / 3, cell / 3 + 1]);
+            (sums[8 - cell], counts[8 - cell]) = (sum as i32, count as i32);
+        }
+        census(i32x16::load_array(simd, sums), i32x16::load_array(simd, counts))
+    }
+}
+
+#[inline(always)]
+fn edges<S: Simd>(simd: S, fractions: &[i32; 16], start: i32, side: i32, len: i32) -> i32x16<S> {
+    let offsets =
+        (i32x16::load_array_ref(simd, fractions) * side + (1 << (FRACTION_BITS - 1))) >> FRACTION_BITS;
+    (offsets + start).max(0).min(len)
+}
+
+/// Lanes past the ninth hold no readings. Means are whole millimetres, so their sum is exact.
+#[inline(always)]
+fn census<S: Simd>(sums: i32x16<S>, counts: i32x16<S>) -> usize {
+    let float = |values: i32x16<S>| values.to_float::<fearless_simd::f32x16<S>>();
+    let means: i32x16<S> = (float(sums) / float(counts.max(1))).to_int();
+    let holes: mask32x16<S> = counts.simd_eq(0);
+    let holes = holes.to_bitmask() as u16;
+    let farther = (means * holes.count_zeros() as i32).simd_gt(means.reduce_sum()).to_bitmask() as u16;
+    usize::from(farther | holes) & 511
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blocks_are_the_papers_to_the_nearest_cell() {
+        assert_eq!(Block::spans().count().pow(2), 20_736);
+        assert_eq!(Block::spans().take(4).collect::<Vec<_>>(), [[0, 24], [0, 12], [6, 18], [12, 24]]);
+        // Fifths: 4.8 cells long, sliding by 2.4.
+        assert_eq!(Block::spans().skip(16).take(3).collect::<Vec<_>>(), [[0, 5], [2, 7], [5, 10]]);
+        assert!(Block::all().contains(&Block::CENTRE));
+    }
+}
