@@ -11,6 +11,10 @@ pub(super) type Cell = [f32; 2];
 /// The Bayesian table's guard against empty segments.
 const BAYES_EPSILON: f32 = 1e-7;
 
+/// How much a table is smoothed: more to rank features than to vote.
+const RANKING_PASSES: usize = 6;
+const VOTING_PASSES: usize = 2;
+
 /// How a weak classifier's votes are chosen.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Learner {
@@ -32,7 +36,9 @@ impl Learner {
         let loss = match self {
             Self::Bayes(_) => return bayes_error(cells),
             Self::Discrete => return bayes_error(&self.sides(cells).1),
-            Self::Table => loss(cells),
+            Self::Table => {
+                cells.try_into().map_or_else(|_| loss(cells), |bins| loss(&smoothed(bins, RANKING_PASSES)))
+            }
             Self::Stump => loss(&self.sides(cells).1),
         };
         0.5 - 0.5 * (1.0 - loss * loss).max(0.0).sqrt()
@@ -47,7 +53,12 @@ impl Learner {
     /// The same before they are rounded to bytes.
     pub(super) fn exact_votes(self, cells: &[Cell], prior: f32, shrinkage: f32) -> Vec<f32> {
         let votes: Vec<f32> = match self {
-            Self::Table => smoothed(cells).into_iter().map(|cell| half_log_odds(cell, prior)).collect(),
+            Self::Table => {
+                let cells = cells
+                    .try_into()
+                    .map_or_else(|_| cells.to_vec(), |bins| smoothed(bins, VOTING_PASSES).to_vec());
+                cells.into_iter().map(|cell| half_log_odds(cell, prior)).collect()
+            }
             Self::Bayes(count) => {
                 let vote = |segment: Range<usize>| {
                     vec![half_log_odds(total(&cells[segment.clone()]), BAYES_EPSILON); segment.len()]
@@ -115,16 +126,20 @@ fn half_log_odds(cell: Cell, prior: f32) -> f32 {
     0.5 * ((cell[0] + prior) / (cell[1] + prior)).ln()
 }
 
-/// Ordered bins lend a little weight to their neighbours. Codes have none.
-fn smoothed(cells: &[Cell]) -> Vec<Cell> {
-    if cells.len() != ORDERED_BINS {
-        return cells.to_vec();
+/// Each pass lends half of every bin's weight to its two neighbours. Sixteen free bins can fit any
+/// noise, and a search over thousands of features would then find little else.
+#[inline(always)]
+fn smoothed(mut cells: [Cell; ORDERED_BINS], passes: usize) -> [Cell; ORDERED_BINS] {
+    for _ in 0..passes {
+        let mut padded = [cells[0]; ORDERED_BINS + 2];
+        padded[1..=ORDERED_BINS].copy_from_slice(&cells);
+        padded[ORDERED_BINS + 1] = cells[ORDERED_BINS - 1];
+        let padded = padded.as_flattened();
+        for (i, weight) in cells.as_flattened_mut().iter_mut().enumerate() {
+            *weight = 0.25 * (padded[i] + padded[i + 4]) + 0.5 * padded[i + 2];
+        }
     }
-    let blend = |bin: usize| {
-        let around = add(cells[bin.saturating_sub(1)], cells[(bin + 1).min(ORDERED_BINS - 1)]);
-        add(cells[bin].map(|weight| 0.8 * weight), around.map(|weight| 0.1 * weight))
-    };
-    (0..ORDERED_BINS).map(blend).collect()
+    cells
 }
 
 /// Runs of bins with the same heavier class, merged or split until there are `count`.
@@ -178,15 +193,15 @@ mod tests {
 
     #[test]
     fn each_learner_finds_a_step() {
-        // Half of ln 4 is 44.4 units.
-        let expected: Vec<i8> = (0..16).map(|bin| if bin < 6 { -44 } else { 44 }).collect();
+        // Half of ln 4 is 88.7 units.
+        let expected: Vec<i8> = (0..16).map(|bin| if bin < 6 { -89 } else { 89 }).collect();
         for learner in [Learner::Bayes(2), Learner::Bayes(5), Learner::Stump, Learner::Discrete] {
             assert_eq!(learner.votes(&step(), 0.0, 1.0), expected, "{learner:?}");
             assert!((learner.error(&step()) - 0.2).abs() < 1e-5);
         }
         let smooth = Learner::Table.votes(&step(), 0.0, 0.5);
-        assert_eq!((smooth[0], smooth[15]), (-22, 22));
-        assert!(smooth[5] > -22 && smooth[6] < 22);
+        assert_eq!((smooth[0], smooth[15]), (-44, 44));
+        assert!(smooth[5] > -44 && smooth[6] < 44 && smooth.is_sorted());
     }
 
     #[test]
@@ -194,8 +209,8 @@ mod tests {
         let mut cells = vec![[0.0; 2]; 16];
         (cells[2], cells[9]) = ([0.05, 0.3], [0.45, 0.2]);
         let ends = |learner: Learner| [0, 15].map(|bin| learner.votes(&cells, 0.0, 1.0)[bin]);
-        assert_eq!(ends(Learner::Discrete), [-35, 35]); // Half of ln(0.75 / 0.25).
-        assert_eq!(ends(Learner::Stump), [-57, 26]);
+        assert_eq!(ends(Learner::Discrete), [-70, 70]); // Half of ln(0.75 / 0.25).
+        assert_eq!(ends(Learner::Stump), [-115, 52]);
     }
 
     #[test]
@@ -211,6 +226,6 @@ mod tests {
         let mut cells = vec![[0.0; 2]; 256];
         (cells[3], cells[200], cells[77]) = ([0.2, 0.05], [0.2, 0.05], [0.1, 0.4]);
         let votes = Learner::Discrete.votes(&cells, 0.0, 1.0);
-        assert_eq!([votes[3], votes[200], votes[77], votes[0]], [44, 44, -44, -44]);
+        assert_eq!([votes[3], votes[200], votes[77], votes[0]], [89, 89, -89, -89]);
     }
 }

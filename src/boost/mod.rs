@@ -10,6 +10,7 @@ mod objects;
 mod operators;
 mod samples;
 mod search;
+mod sheet;
 mod trainer;
 mod wear;
 mod working_set;

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use super::{Bounds, Hit, Program, Survivors};
 use crate::InstructionSet;
-use crate::image::{Affine, EDGE_PLANE, PlaneKind, Planes, Size};
+use crate::image::{Affine, Border, EDGE_PLANE, PlaneKind, Planes, Pyramid, Size};
 use crate::model::{ESTIMATES, LANDMARKS, Refiner, Regressor, VOTE_UNIT};
 use crate::simd::vectorised;
 
@@ -91,7 +91,12 @@ impl Candidate {
 #[derive(Clone, Debug)]
 pub(crate) struct Look {
     pub window: Size,
-    object_width: f64,
+    pub object_width: f64,
+    branches: Vec<Branch>,
+}
+
+#[derive(Clone, Debug)]
+struct Branch {
     program: Program,
     regressor: Regressor,
     carry: f32,
@@ -111,61 +116,74 @@ thread_local! {
 }
 
 impl Look {
-    pub fn new(refiner: &Refiner) -> Self {
-        Self {
-            window: refiner.cascade.window(),
-            object_width: refiner.object_width.into(),
+    /// A look for each refiner and its branches.
+    pub fn all(refiners: &[Refiner]) -> Vec<Self> {
+        let branch = |refiner: &Refiner| Branch {
             program: Program::new(&refiner.cascade),
             regressor: refiner.regressor.clone(),
             carry: refiner.carry,
-        }
+        };
+        let look = |branches: &[Refiner]| Self {
+            window: branches[0].cascade.window(),
+            object_width: branches[0].object_width.into(),
+            branches: branches.iter().map(branch).collect(),
+        };
+        refiners.chunk_by(|_, next| next.is_branch).map(look).collect()
     }
 
-    /// From a candidate's patch to the image.
-    pub fn map(&self, candidate: &Candidate) -> Affine {
-        let (Size { width, height }, ratio) = (self.window, candidate.width / self.object_width);
-        Affine::about(candidate.centre, [width, height], [candidate.flip() * ratio, ratio], candidate.degrees)
-    }
-
-    /// Fills the batch with a patch for each candidate: `cut` gets its index, its map and its pixels.
-    pub fn load(
-        &self,
-        candidates: &[Candidate],
-        batch: &mut Batch,
-        simd: InstructionSet,
-        mut cut: impl FnMut(usize, Affine, &mut [u8]),
-    ) {
-        batch.patches.resize(candidates.len() * self.window.area(), 0);
-        for (index, patch) in batch.patches.chunks_exact_mut(self.window.area()).enumerate() {
-            cut(index, self.map(&candidates[index]), patch);
+    /// Fills the batch with each candidate's patch, upright and at the refiner's size.
+    pub fn load(&self, pyramid: &Pyramid, candidates: &[Candidate], batch: &mut Batch) {
+        let (Size { width, height }, simd) = (self.window, pyramid.simd());
+        batch.patches.resize(candidates.len() * width * height, 0);
+        for (found, patch) in candidates.iter().zip(batch.patches.chunks_exact_mut(width * height)) {
+            let ratio = found.width / self.object_width;
+            let map =
+                Affine::about(found.centre, [width, height], [found.flip() * ratio, ratio], found.degrees);
+            pyramid.warp(map, Border::Repeat, width, patch);
         }
         let patches: Vec<_> = batch.patches.chunks_exact(self.window.area()).collect();
         batch.planes.load_patches(&patches, self.window, PlaneKind::Edges, simd);
     }
 
-    /// The index and the margin of each loaded candidate that the cascade accepts.
+    /// The index and the margin of each loaded candidate that the last branch accepts.
     pub fn accepted(&self, batch: &mut Batch, simd: InstructionSet) -> Vec<(usize, f32)> {
-        self.program.run(&batch.planes, &mut batch.survivors, simd);
-        batch.survivors.iter().map(|(lane, margin)| (lane, f32::from(margin) / VOTE_UNIT)).collect()
+        self.branches[self.branches.len() - 1].accepted(batch, simd)
     }
 
-    /// The loaded candidates that the cascade accepts, moved and scored afresh.
+    /// The loaded candidates that some branch accepts, moved and scored afresh.
     pub fn refined(
         &self,
         candidates: &[Candidate],
         batch: &mut Batch,
         simd: InstructionSet,
     ) -> Vec<Candidate> {
-        let accepted = self.accepted(batch, simd).into_iter();
-        let refine = |(lane, margin): (usize, f32)| {
-            let strength = margin + self.carry * candidates[lane].strength;
-            Candidate { strength, ..self.moved(&candidates[lane], lane, batch, simd) }
+        let mut best: Vec<Option<(f32, &Branch)>> = vec![None; candidates.len()];
+        for branch in &self.branches {
+            for (lane, margin) in branch.accepted(batch, simd) {
+                if best[lane].is_none_or(|(greatest, _)| margin > greatest) {
+                    best[lane] = Some((margin, branch));
+                }
+            }
+        }
+        let refine = |(lane, found): (usize, &Candidate)| {
+            let (margin, branch) = best[lane]?;
+            Some(Candidate {
+                strength: margin + branch.carry * found.strength,
+                ..branch.moved(found, lane, batch, simd)
+            })
         };
-        accepted.map(refine).collect()
+        candidates.iter().enumerate().filter_map(refine).collect()
+    }
+}
+
+impl Branch {
+    fn accepted(&self, batch: &mut Batch, simd: InstructionSet) -> Vec<(usize, f32)> {
+        self.program.run(&batch.planes, &mut batch.survivors, simd);
+        batch.survivors.iter().map(|(lane, margin)| (lane, f32::from(margin) / VOTE_UNIT)).collect()
     }
 
     /// Where the regressor puts the candidate that was loaded into this lane.
-    pub fn moved(
+    fn moved(
         &self,
         candidate: &Candidate,
         lane: usize,

@@ -27,7 +27,7 @@ class DepthOptions(Options):
     }
     UNUSED: ClassVar[tuple[str, ...]] = (
         *("window", "context", "min_size", "scale_step", "preparation", "wear", "segments"),
-        *("open_list", "search_steps", "granule_cost", "refiner.*"),
+        *("open_list", "search_steps", "granule_cost", "refiner.*", "branches"),
     )
 
     features: str = _one_of("depth-difference", "depth-mct")
