@@ -89,7 +89,7 @@ impl DepthDetector {
         let axis = options.principal_point.unwrap_or(size.map(|len| len / 2.0));
         ensure!(axis.iter().all(|value| value.is_finite()), Input, "principal_point must be finite");
         let simd = options.simd.map_or_else(InstructionSet::preferred, Ok)?;
-        let lattice = Lattice::new(sizing, image.focal_px(), [near, far], simd)?;
+        let lattice = Lattice::new(sizing, image.focal_px(), [near, far])?;
         let (windows, _) = with_integral(image, simd, |totals| {
             self.scanner.scan(image, totals, &lattice, simd, options.threads)
         });

@@ -32,6 +32,8 @@ def draw(image: ImageInput, detections: Detections) -> Image.Image:
             for x, y in found.landmarks[0].tolist():
                 pen.ellipse((x - stroke, y - stroke, x + stroke, y + stroke), _LANDMARK)
         label = f"{score:.2f} at {angle:g}\N{DEGREE SIGN}" if angle else f"{score:.2f}"
+        if found.distances is not None:
+            label += f" at {found.distances[0]:.1f} m"
         _, _, right, bottom = pen.textbbox((0, 0), label, font)
         width, height = right + 2 * stroke, bottom + stroke
         left = max(0, min(min(x for x, _ in corners) - stroke // 2, picture.width - width))

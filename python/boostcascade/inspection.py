@@ -15,6 +15,8 @@ import numpy as np
 
 from boostcascade import _native
 from boostcascade._extras import import_extra
+from boostcascade.depth import DepthDetector
+from boostcascade.depth.frames import as_frame
 from boostcascade.detector import Detector
 from boostcascade.evaluation.outputs import new_file
 from boostcascade.images import ImageInput, as_array
@@ -22,6 +24,8 @@ from boostcascade.training import summarise
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+AnyDetector = Detector | DepthDetector
 
 _SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 _FEATURES_SHOWN = 8
@@ -51,8 +55,10 @@ class Survivors:
         return "\n".join([f"Survivors of {self.windows:,} windows:", header, *rows])
 
 
-def facts(detector: Detector) -> dict[str, Any]:
+def facts(detector: AnyDetector) -> dict[str, Any]:
     """The model's shape and defaults, with its card under "card"."""
+    if isinstance(detector, DepthDetector):
+        return _depth_facts(detector)
     model = detector._model.up_to_refiner(0)
     return {
         "features": model.features,
@@ -68,11 +74,27 @@ def facts(detector: Detector) -> dict[str, Any]:
     }
 
 
-def describe(detector: Detector) -> str:
+def _depth_facts(detector: DepthDetector) -> dict[str, Any]:
+    model = detector._model
+    head_radius, window_scale, _, distances, polynomial = model.sizing
+    return {
+        "features": model.features,
+        "weak_classifiers": model.weak_count,
+        "window": [model.cells] * 2,
+        "window_metres": round(2 * head_radius * window_scale, 4),
+        "box_metres": round(2 * head_radius, 4),
+        "distances": [round(metres, 3) for metres in distances],
+        "size_polynomial": polynomial and [round(term, 4) for term in polynomial[0]],
+        "threshold": model.threshold,
+        "card": detector.card,
+    }
+
+
+def describe(detector: AnyDetector) -> str:
     """The same as `facts`, to be read."""
     shape = facts(detector)
     card = shape.pop("card")
-    for name in ("window", "box"):
+    for name in shape.keys() & {"window", "box"}:
         shape[name] = "{:g}x{:g}".format(*shape[name])
     if not card:
         return f"{_table(shape)}\n\nThe model has no card: its file does not say how it was trained."
@@ -82,15 +104,24 @@ def describe(detector: Detector) -> str:
     return f"{_table(shape)}\n\n{summarise(card)}\n\n{_table(rest)}"
 
 
-def count_survivors(detector: Detector, photos: Iterable[ImageInput]) -> Survivors:
-    """Scan the photos with ever longer parts of the cascade. Of a large photo, a part is scanned."""
-    model = detector._model.up_to_refiner(0)
+def count_survivors(
+    detector: AnyDetector,
+    photos: Iterable[ImageInput],
+    focal_px: float | None = None,
+    unit: str | None = None,
+) -> Survivors:
+    """Scan the photos with ever longer parts of the cascade. Of a large photo, a part is scanned.
+
+    `focal_px` and `unit` are for depth frames.
+    """
+    model: Any = _scanning_part(detector)
     depths = _telling_depths([threshold for _, _, threshold in _weaks(detector)])
     parts = [model.truncated(depth) for depth in depths]
     no_boxes = np.empty((0, 4), np.float32)
     windows, left = 0, np.zeros(len(depths), np.int64)
     for photo in photos:
-        grey = model.prepare(as_array(photo))
+        is_depth = isinstance(detector, DepthDetector)
+        grey = as_frame(photo, unit, focal_px) if is_depth else model.prepare(as_array(photo))
         counts = [part.mine(grey, no_boxes, no_boxes, False, math.inf, 0, 0)[1:] for part in parts]
         left += [accepted for accepted, _ in counts]
         windows += counts[0][1]
@@ -108,7 +139,7 @@ def check_picture_path(path: str | os.PathLike[str], *, overwrite: bool = False)
 
 
 def save_picture(
-    detector: Detector, survivors: Survivors, path: str | os.PathLike[str], *, overwrite: bool = False
+    detector: AnyDetector, survivors: Survivors, path: str | os.PathLike[str], *, overwrite: bool = False
 ) -> Path:
     """Draw the first features, their vote tables and the survivors. Needs the `plots` extra."""
     file = check_picture_path(path, overwrite=overwrite)
@@ -121,7 +152,7 @@ def save_picture(
     )
     windows, tables = above.subplots(2, len(first), sharey="row", squeeze=False, height_ratios=(3, 2))
     for index, (rectangles, votes, _) in enumerate(first):
-        _draw_feature(windows[index], rectangles, detector._model.up_to_refiner(0).window)
+        _draw_feature(windows[index], rectangles, facts(detector)["window"])
         windows[index].set_title(str(index + 1))
         _draw_votes(tables[index], votes)
     tables[0].set_ylabel("vote")
@@ -131,9 +162,13 @@ def save_picture(
     return file
 
 
-def _weaks(detector: Detector) -> list[tuple[list[tuple[int, int, int, int, int]], list[int], int]]:
+def _scanning_part(detector: AnyDetector) -> _native.Model | _native.DepthModel:
+    return detector._model if isinstance(detector, DepthDetector) else detector._model.up_to_refiner(0)
+
+
+def _weaks(detector: AnyDetector) -> list[tuple[list[tuple[int, int, int, int, int]], list[int], int]]:
     try:
-        weaks = detector._model.up_to_refiner(0).weaks()
+        weaks = _scanning_part(detector).weaks()
     except _native.ModelError as error:
         raise _native.ModelError(f"cannot show the features and survivors: {error}") from None
     if not weaks:

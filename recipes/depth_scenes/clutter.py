@@ -58,7 +58,11 @@ def _shelf(random: Generator) -> list[Solid]:
     parts = [solid("box", [0, height, 0], [random.uniform(0.2, 0.7), height, 0.2])]
     for _ in range(random.integers(1, 5)):
         sizes = _sizes(random, 0.035, 0.17)
-        parts.append(solid("box" if random.random() < 0.6 else "cylinder", [random.normal(0, 0.25), -sizes[1], 0], sizes))
+        parts.append(
+            solid(
+                "box" if random.random() < 0.6 else "cylinder", [random.normal(0, 0.25), -sizes[1], 0], sizes
+            )
+        )
     return parts
 
 

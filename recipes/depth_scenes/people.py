@@ -24,7 +24,9 @@ class Figure:
     solids: Sequence[Solid] = ()
 
     def moved(self, linear: Floats, shift: Floats) -> Figure:
-        return Figure(linear @ self.points + shift[:, None], [part.moved(linear, shift) for part in self.solids])
+        return Figure(
+            linear @ self.points + shift[:, None], [part.moved(linear, shift) for part in self.solids]
+        )
 
 
 def cloud(photo: DepthPhoto) -> Floats:
@@ -45,7 +47,9 @@ def cloud(photo: DepthPhoto) -> Floats:
     z, on_outline = depths[rows, columns], ~inner[rows, columns]
     layers = []
     for right, down in (np.indices((repeats, repeats)).reshape(2, -1).T + 0.5) / repeats:
-        x, y = ((at + part - mid) * z / photo.focal_px for at, part, mid in ((columns, right, u), (rows, down, v)))
+        x, y = (
+            (at + part - mid) * z / photo.focal_px for at, part, mid in ((columns, right, u), (rows, down, v))
+        )
         front = floats([x, y, z - distance - HEAD_DEPTH])
         backs = np.arange(0.004 + 0.012 * right, 0.07, 0.012)
         layers += [front, *(front[:, on_outline] + floats([[0], [0], [back]]) for back in backs)]
@@ -91,7 +95,11 @@ def mannequin(random: Generator) -> Figure:
         shoulder = floats([side * (span - 0.03), drop + 0.04, 0.04])
         elbow = shoulder + _towards(random.normal([0.3 * side, 1, -0.3], 0.45), 0.29)
         hand = elbow + _towards(random.normal([0, 0, -0.6], 0.7), 0.3)
-        body += [limb(shoulder, elbow, 0.05), limb(elbow, hand, 0.038), solid("ball", hand, [0.045, 0.06, 0.04])]
+        body += [
+            limb(shoulder, elbow, 0.05),
+            limb(elbow, hand, 0.038),
+            solid("ball", hand, [0.045, 0.06, 0.04]),
+        ]
         body.append(limb([0.09 * side, drop + 0.5, 0.03], [0.12 * side, 1.55, random.normal(0, 0.2)], 0.075))
     lean = rotation(0, random.uniform(-5, 35), random.normal(0, 6))
     parts = [part.moved(look) for part in head] + [part.moved(lean) for part in body]

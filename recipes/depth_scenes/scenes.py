@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import groupby
+from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
@@ -35,21 +37,33 @@ class Sources:
     def _with_raised_arms(self) -> list[DepthPhoto]:
         return [photo for photo in self.standing if people.has_arm_by_head(_cloud(photo))]
 
+    @cached_property
+    def _places(self) -> list[list[DepthPhoto]]:
+        by_name = groupby(
+            self.rooms, lambda photo: Path(photo.name).name.partition("-")[0].rstrip("0123456789")
+        )
+        return [list(views) for _, views in by_name]
+
+    def room(self, random: Generator) -> DepthPhoto:
+        """Half of the time any place is as likely as another, though most views are of one."""
+        views = self._places[random.integers(len(self._places))] if random.random() < 0.5 else self.rooms
+        return views[random.integers(len(views))]
+
     def pose(self, random: Generator) -> DepthPhoto:
         """A standing person. Few have an arm beside their head, and those are the hard ones."""
         choice = self._with_raised_arms if self._with_raised_arms and random.random() < 0.2 else self.standing
         return choice[random.integers(len(choice))]
 
 
-def plain_scene(person: DepthPhoto, room: DepthPhoto, random: Generator) -> DepthPhoto:
-    """A recorded person as they are, re-projected to stand in front of a room."""
+def plain_scene(person: DepthPhoto, room: DepthPhoto | None, random: Generator) -> DepthPhoto:
+    """A recorded person as they are, re-projected to stand in front of a room or of nothing."""
     camera, buffer = Camera(ROOM_FOCAL_PX), empty_buffer()
     distance = random.uniform(*DISTANCES)
     margin = 0.14 * ROOM_FOCAL_PX / distance
     u, v = random.uniform([margin, margin], [WIDTH - margin, max(margin + 1, HEIGHT / 2)])
     head = camera.point(u, v, distance + people.HEAD_DEPTH)
     camera.splat(_cloud(person) + head[:, None], distance).draw(buffer)
-    behind = _room(room)
+    behind = empty_buffer() if room is None else _room(room)
     covered = np.append(behind[camera.around(head, 0.5)], 10)
     push = max(0.0, distance + random.uniform(0.25, 1) - float(covered.min()))
     pixels = sensor.as_millimetres(np.where(buffer < np.inf, buffer, behind + push))
@@ -80,13 +94,17 @@ def training_scene(sources: Sources, random: Generator) -> DepthPhoto:
 def _places(camera: Camera, count: int, random: Generator) -> list[Floats]:
     """The middles of heads that do not cover or touch each other. Some are cut by the frame's edge."""
     heads: list[Floats] = []
-    nearest = random.uniform(DISTANCES[0], 3.2) if random.random() < 0.8 else random.uniform(DISTANCES[0], 1.2)
+    nearest = (
+        random.uniform(DISTANCES[0], 3.2) if random.random() < 0.8 else random.uniform(DISTANCES[0], 1.2)
+    )
     for _ in range(3 * count):
         distance = random.uniform(nearest, min(DISTANCES[1] + 0.3, nearest + 2.5)) if heads else nearest
         margin = min(random.uniform(0.08, 0.16) * camera.focal_px / distance, 80)
         u, v = random.uniform([margin, margin], [WIDTH - margin, 0.75 * HEIGHT])
         head = camera.point(u, v, distance + people.HEAD_DEPTH)
-        gaps = [np.hypot(*(head[:2] / head[2] - other[:2] / other[2])) * min(head[2], other[2]) for other in heads]
+        gaps = [
+            np.hypot(*(head[:2] / head[2] - other[:2] / other[2])) * min(head[2], other[2]) for other in heads
+        ]
         if len(heads) < count and min(gaps, default=1) > 0.33:
             heads.append(head)
     return heads
@@ -99,7 +117,11 @@ def _person(sources: Sources, camera: Camera, head: Floats, random: Generator) -
         body = _cloud(sources.pose(random))
         wants_close = sources.close and random.random() < (0.6 if head[2] < 1.6 else 0.2)
         face = _cloud(sources.close[random.integers(len(sources.close))]) if wants_close else None
-        figure = people.recorded(body, face, random) if face is not None or random.random() < 0.6 else people.Figure(body)
+        figure = (
+            people.recorded(body, face, random)
+            if face is not None or random.random() < 0.6
+            else people.Figure(body)
+        )
         yaw = np.clip(random.normal(0, 16), -40, 40)
     if random.random() < 0.05:
         figure = people.Figure(figure.points, [*figure.solids, *people.raised_arm(random)])
@@ -117,7 +139,7 @@ def _person(sources: Sources, camera: Camera, head: Floats, random: Generator) -
 
 
 def _surroundings(sources: Sources, camera: Camera, heads: list[Floats], random: Generator) -> Floats:
-    buffer = _room_through(camera, _room(sources.rooms[random.integers(len(sources.rooms))]), random)
+    buffer = _room_through(camera, _room(sources.room(random)), random)
     gap = 0.12 * 15 ** random.random()
     lacking = [head[2] + gap - np.append(buffer[camera.around(head, 0.16)], 10).min() for head in heads]
     buffer += max([0, *lacking])
@@ -128,7 +150,9 @@ def _surroundings(sources: Sources, camera: Camera, heads: list[Floats], random:
     for head in heads:
         if random.random() < 0.35:
             turn = rotation(*random.normal(0, [30, 10, 3]))
-            _furnish(buffer, camera, heads, [part.moved(turn, head) for part in clutter.beside_a_person(random)])
+            _furnish(
+                buffer, camera, heads, [part.moved(turn, head) for part in clutter.beside_a_person(random)]
+            )
     for _ in range(random.integers(5 if heads else 14)):
         u, v = random.uniform([0, 0], [WIDTH, HEIGHT])
         farthest = float(np.clip(buffer[int(v), int(u)], 1, 5.5))

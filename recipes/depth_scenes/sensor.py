@@ -37,7 +37,9 @@ def sensed(buffer: Floats, focal_px: float, random: Generator) -> NDArray[np.uin
     depths = np.minimum(buffer, _FAR)
     if random.random() < 0.7:
         shifts = [np.rint(noise(3, random) * random.uniform(0.2, 0.9)).astype(np.intp) for _ in range(2)]
-        depths = depths.take(np.arange(depths.size).reshape(depths.shape) + shifts[0] + WIDTH * shifts[1], mode="clip")
+        depths = depths.take(
+            np.arange(depths.size).reshape(depths.shape) + shifts[0] + WIDTH * shifts[1], mode="clip"
+        )
     holes = depths >= _FAR
     if random.random() < 0.7:
         way = random.choice([-1, 1])

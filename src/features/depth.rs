@@ -189,6 +189,33 @@ fn block_total([a, b, c, d]: [u64; 4]) -> u64 {
     a.wrapping_add(d).wrapping_sub(b).wrapping_sub(c)
 }
 
+/// A window on its way through the cascade.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct DepthWindow {
+    pub square: Square,
+    pub centre_depth: i32,
+    pub sum: i32,
+}
+
+impl DepthWindow {
+    #[inline(always)]
+    pub fn new(square: Square, integral: DepthIntegral) -> Self {
+        Self { square, centre_depth: square.centre_depth(integral), sum: 0 }
+    }
+}
+
+/// The most windows in one call of [`DepthProbe::codes`].
+pub(crate) const PROBED_AT_ONCE: usize = 32;
+
+/// Room for the steps of [`DepthProbe::codes`].
+#[derive(Default)]
+#[repr(align(64))]
+pub(crate) struct Scratch {
+    corners: [[[i32; 16]; 2]; PROBED_AT_ONCE],
+    cells: [[[i32; 16]; 2]; PROBED_AT_ONCE],
+    codes: [u16; PROBED_AT_ONCE],
+}
+
 /// A feature laid out for vectors. Neighbouring windows differ in size, so the lanes are not
 /// windows, as they are on a pyramid, but the sixteen edges of one window's blocks.
 #[derive(Clone, Copy, Debug)]
@@ -208,7 +235,7 @@ impl DepthProbe {
                 let Block { across, down } = bits[lane % DIFFERENCES].block;
                 [across[lane / DIFFERENCES], down[lane / DIFFERENCES]]
             }
-            DepthFeature::Census(Mct { x, y }) => [x, y].map(|first| first + lane as u8 % 4),
+            DepthFeature::Census(Mct { x, y }) => [x + lane as u8 % 4, y + lane as u8 / 4],
         };
         let [across, down] = [0, 1].map(|axis| std::array::from_fn(|lane| family.fraction(edge(lane)[axis])));
         let limits = match feature {
@@ -218,44 +245,70 @@ impl DepthProbe {
         Self { across, down, limits, family }
     }
 
-    /// The window's bin, which is below the family's count of them.
+    /// The bins of up to [`PROBED_AT_ONCE`] windows, each below the family's count of them.
+    /// Each step is done for all of them before the next: one window's steps form a chain too long
+    /// for a CPU to overlap with another's.
     #[inline(always)]
-    pub fn code<S: Simd>(
+    pub fn codes<'a, S: Simd>(
         &self,
         simd: S,
         integral: DepthIntegral,
-        square: Square,
-        centre_depth: i32,
-    ) -> usize {
-        let [width, height] = integral.size().map(|len| len as i32);
-        let columns = edges(simd, &self.across, square.left, square.side, width).to_array();
-        let rows = (edges(simd, &self.down, square.top, square.side, height) * (width + 1)).to_array();
-        let totals = integral.totals();
-        // SAFETY: `edges` clamps to the frame, and an integral has a total for each of its corners.
-        let at = |x: usize, y: usize| {
-            u64::from_le_bytes(unsafe {
-                *totals.get_unchecked(rows[y] as u32 as usize + columns[x] as u32 as usize)
-            })
-        };
-        let block = |[left, right]: [usize; 2], [top, bottom]: [usize; 2]| {
-            sum_and_count(block_total([at(left, top), at(right, top), at(left, bottom), at(right, bottom)]))
+        windows: &[DepthWindow],
+        scratch: &'a mut Scratch,
+    ) -> &'a [u16] {
+        let ([width, height], len) = (integral.size().map(|len| len as i32), windows.len());
+        let (corners, codes) = (&mut scratch.corners[..len], &mut scratch.codes[..len]);
+        for ([falling, rising], DepthWindow { square, .. }) in corners.iter_mut().zip(windows) {
+            let columns = edges(simd, &self.across, square.left, square.side, width);
+            let rows = edges(simd, &self.down, square.top, square.side, height) * (width + 1);
+            // A block's top-left and bottom-right corners, and its other two. A census needs only
+            // the first vector, which is then its grid.
+            (rows + columns).store_array(falling);
+            (rows + columns.rotate_elements_left::<DIFFERENCES>()).store_array(rising);
+        }
+        // SAFETY: every index is one of `rows` plus one of `columns`. `edges` clamps those to the
+        // frame, and an integral has a total for each of the frame's corners.
+        let at = |index: i32| {
+            u64::from_le_bytes(unsafe { *integral.totals().get_unchecked(index as u32 as usize) })
         };
         if self.family == DepthFamily::Differences {
-            let mut code = 0;
-            for bit in 0..DIFFERENCES {
-                let (sum, count) = block([bit, bit + DIFFERENCES], [bit, bit + DIFFERENCES]);
-                // Multiplied out: no division, and false for a block of holes.
-                code |= usize::from(sum < (i64::from(centre_depth) + self.limits[bit]) * count) << bit;
+            for ((code, [falling, rising]), window) in codes.iter_mut().zip(&*corners).zip(windows) {
+                let mut bits = 0;
+                for bit in (0..DIFFERENCES).rev() {
+                    let other = bit + DIFFERENCES;
+                    let total = block_total([
+                        at(falling[bit]),
+                        at(rising[bit]),
+                        at(rising[other]),
+                        at(falling[other]),
+                    ]);
+                    let (sum, count) = sum_and_count(total);
+                    // Multiplied out: no division, and not negative for a block of holes.
+                    let shortfall = sum - (i64::from(window.centre_depth) + self.limits[bit]) * count;
+                    bits = bits << 1 | (shortfall as u64) >> 63;
+                }
+                *code = bits as u16;
             }
-            return code;
+            return codes;
         }
-        let (mut sums, mut counts) = ([0; 16], [0; 16]);
-        for cell in 0..9 {
-            // A cell has under 2^14 pixels, so its sum fits.
-            let (sum, count) = block([cell % 3, cell % 3 + 1], [cell / 3, cell / 3 + 1]);
-            (sums[8 - cell], counts[8 - cell]) = (sum as i32, count as i32);
+        for ([sums, counts], [grid, _]) in scratch.cells.iter_mut().zip(&*corners) {
+            for cell in 0..9 {
+                let first = cell / 3 * 4 + cell % 3;
+                let total = block_total([
+                    at(grid[first]),
+                    at(grid[first + 1]),
+                    at(grid[first + 4]),
+                    at(grid[first + 5]),
+                ]);
+                // A cell has under 2^14 pixels, so its sum fits.
+                let (sum, count) = sum_and_count(total);
+                (sums[8 - cell], counts[8 - cell]) = (sum as i32, count as i32);
+            }
         }
-        census(i32x16::load_array(simd, sums), i32x16::load_array(simd, counts))
+        for (code, [sums, counts]) in codes.iter_mut().zip(&scratch.cells) {
+            *code = census(i32x16::load_array_ref(simd, sums), i32x16::load_array_ref(simd, counts));
+        }
+        codes
     }
 }
 
@@ -268,13 +321,13 @@ fn edges<S: Simd>(simd: S, fractions: &[i32; 16], start: i32, side: i32, len: i3
 
 /// Lanes past the ninth hold no readings. Means are whole millimetres, so their sum is exact.
 #[inline(always)]
-fn census<S: Simd>(sums: i32x16<S>, counts: i32x16<S>) -> usize {
+fn census<S: Simd>(sums: i32x16<S>, counts: i32x16<S>) -> u16 {
     let float = |values: i32x16<S>| values.to_float::<fearless_simd::f32x16<S>>();
     let means: i32x16<S> = (float(sums) / float(counts.max(1))).to_int();
     let holes: mask32x16<S> = counts.simd_eq(0);
     let holes = holes.to_bitmask() as u16;
     let farther = (means * holes.count_zeros() as i32).simd_gt(means.reduce_sum()).to_bitmask() as u16;
-    usize::from(farther | holes) & 511
+    (farther | holes) & 511
 }
 
 #[cfg(test)]

@@ -13,7 +13,7 @@ use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use depth::{Block, DIFFERENCES, DepthFamily, DepthFeature, Difference};
-pub(crate) use depth::{DepthProbe, Square};
+pub(crate) use depth::{DepthProbe, DepthWindow, PROBED_AT_ONCE, Scratch, Square};
 pub use granular::{Granular, Granule};
 pub use haar::{Haar, HaarShape};
 pub use lbp::Lbp;

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from boostcascade import drawing
 from boostcascade.cli import pictures
+from boostcascade.cli.detect_depth import also_on_depth
 from boostcascade.cli.messages import complain, wrote
 from boostcascade.cli.results import Table, json_line
 from boostcascade.detections import Detections
@@ -58,6 +59,7 @@ def _numbers(_: click.Context, option: click.Parameter, text: str | None) -> lis
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each photo.")
 @click.option("--draw", metavar="PATH", help="Draw the boxes: into a file, or a folder for several photos.")
 @click.option("--overwrite", is_flag=True, help="Let --draw replace files, though never a PHOTO.")
+@also_on_depth
 @click.pass_context
 def detect(
     context: click.Context,
@@ -78,6 +80,7 @@ def detect(
     Examples:
       boostcascade detect photo.jpg --draw found.jpg
       boostcascade detect *.jpg --angles -30,0,30 --json
+      boostcascade detect depth.png --model depth-face --focal-px 580
     """
     detector = Detector.load(model)
     # A bad option is reported once, here, and not for every photo.

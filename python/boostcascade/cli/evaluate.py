@@ -5,12 +5,15 @@ from __future__ import annotations
 import json
 import re
 from pathlib import Path
+from typing import Any
 
 import click
 
 from boostcascade import evaluation
+from boostcascade.cli.detect_depth import camera_options, load_for_camera
 from boostcascade.cli.messages import note, printable, wrote
 from boostcascade.datasets import read_dataset
+from boostcascade.datasets.heads_csv import read_depth_dataset
 from boostcascade.detector import Detector
 from boostcascade.evaluation.curve_picture import check_curve_path
 from boostcascade.evaluation.outputs import empty_folder
@@ -79,6 +82,7 @@ _PATH = click.Path(path_type=Path)
 @click.option("--overwrite", is_flag=True, help="Replace the pictures of an earlier --curve or --sheets.")
 @click.option("--threads", type=click.IntRange(min=1), help="Photos to scan at once.  [default: all cores]")
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+@camera_options
 def evaluate(
     model: str,
     data: tuple[str, ...],
@@ -93,6 +97,7 @@ def evaluate(
     overwrite: bool,
     threads: int | None,
     as_json: bool,
+    **camera: Any,
 ) -> None:
     """Score MODEL on annotated photos that it was not trained on.
 
@@ -112,8 +117,11 @@ def evaluate(
             raise click.UsageError("keep --curve and --sheets out of the --save-mistakes folder")
         if any(save_mistakes.resolve().is_relative_to(Path(source).resolve()) for source in data):
             raise click.UsageError("keep --save-mistakes out of DATA, or it would be read as part of it")
-    detector = Detector.load(model)
-    dataset = read_dataset(data, label=label, purpose="evaluate")
+    detector = load_for_camera(model, camera)
+    if isinstance(detector, Detector):
+        dataset = read_dataset(data, label=label, purpose="evaluate")
+    else:
+        dataset = read_depth_dataset(data, **camera)
     note(dataset.summary())
     if dataset.clipped_boxes or dataset.skipped_boxes:
         note("Clipping and skipping apply to training: every readable box is scored as drawn.")

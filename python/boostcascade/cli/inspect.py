@@ -5,10 +5,12 @@ from __future__ import annotations
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 
 from boostcascade import inspection
+from boostcascade.cli.detect_depth import camera_options, load_for_camera
 from boostcascade.cli.inputs import refuse_inputs
 from boostcascade.cli.messages import printable_lines, wrote
 from boostcascade.demo import PHOTO
@@ -32,8 +34,9 @@ from boostcascade.detector import Detector
     help="Count the survivors on this photo, not on the demo's. May be repeated.",
 )
 @click.option("--overwrite", is_flag=True, help="Let --picture replace a file.")
+@camera_options
 def inspect(
-    model: str, as_json: bool, picture: Path | None, photos: tuple[str, ...], overwrite: bool
+    model: str, as_json: bool, picture: Path | None, photos: tuple[str, ...], overwrite: bool, **camera: Any
 ) -> None:
     """Show the card of MODEL: its shape, how it was trained and how it did on held-out photos.
 
@@ -43,11 +46,15 @@ def inspect(
     Example:
       boostcascade inspect face-fast --picture inside.png
     """
-    detector = Detector.load(model)
+    detector = load_for_camera(model, camera)
+    if picture and not photos and not isinstance(detector, Detector):
+        raise click.UsageError("for a depth model, --picture needs a frame: --photo FRAME --focal-px PIXELS")
     if picture:
         refuse_inputs([picture], [model, *photos])
         inspection.check_picture_path(picture, overwrite=overwrite)
-    survivors = inspection.count_survivors(detector, photos or [PHOTO]) if picture or photos else None
+    survivors = (
+        inspection.count_survivors(detector, photos or [PHOTO], **camera) if picture or photos else None
+    )
     if as_json:
         counts = {"survivors": asdict(survivors)} if survivors else {}
         click.echo(json.dumps(inspection.facts(detector) | counts, indent=2))

@@ -6,6 +6,7 @@ import os
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ from boostcascade.datasets.annotations import DatasetError
 from boostcascade.datasets.dataset import Dataset
 from boostcascade.datasets.files import ImageFinder, ImageNotFoundError, list_files
 from boostcascade.datasets.photo import Photo
-from boostcascade.datasets.text import parse_flag, read_text
+from boostcascade.datasets.text import parse_flag
 from boostcascade.datasets.threads import map_on_threads
 from boostcascade.depth.frames import DEPTH_SUFFIXES, DepthInput, Unit, as_frame, colourise, load_depth
 
@@ -117,7 +118,7 @@ def is_depth_data(data: object) -> bool:
     if isinstance(data, str | os.PathLike):
         return _table_of(Path(data)) is not None
     if isinstance(data, list | tuple | Dataset):
-        return any(map(is_depth_data, data[:100]))
+        return any(map(is_depth_data, islice(data, 100)))
     return isinstance(data, DepthPhoto)
 
 
@@ -153,7 +154,16 @@ def _table_of(path: Path) -> Path | None:
     if path.is_dir():
         return next((file for file in path.glob("*.[cC][sS][vV]") if file.name.lower() == _NAME), None)
     is_table = path.suffix.lower() in (".csv", ".tsv", ".txt") and path.is_file()
-    return path if is_table and (path.name.lower() == _NAME or tables.find_header(read_text(path), _LAYOUT)) else None
+    return (
+        path
+        if is_table and (path.name.lower() == _NAME or tables.find_header(_start_of(path), _LAYOUT))
+        else None
+    )
+
+
+def _start_of(path: Path) -> str:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(100_000)
 
 
 class _Head(NamedTuple):
@@ -181,10 +191,17 @@ def _read_path(path: Path, focal_px: float | None, unit: Unit) -> Dataset:
     if table := _table_of(path):
         entries, origin = _read_table(table, focal_px, problems), f"{table} (heads.csv)"
     else:
-        files = [file for file in list_files(path) if file.suffix.lower() in DEPTH_SUFFIXES] if path.is_dir() else [path]
+        files = (
+            [file for file in list_files(path) if file.suffix.lower() in DEPTH_SUFFIXES]
+            if path.is_dir()
+            else [path]
+        )
         if path.is_dir() and (inner := next(path.rglob(_NAME), None)):
             raise DatasetError(f"{path} has no {_NAME} of its own; name folders such as {inner.parent}")
-        entries, origin = [_Entry(file, str(path), focal_px) for file in files], f"{path} (frames without heads)"
+        entries, origin = (
+            [_Entry(file, str(path), focal_px) for file in files],
+            f"{path} (frames without heads)",
+        )
 
     def checked(entry: _Entry) -> DepthPhoto | str:
         try:
@@ -195,7 +212,9 @@ def _read_path(path: Path, focal_px: float | None, unit: Unit) -> Dataset:
         except (OSError, ValueError) as error:
             return f"{entry.where}: {error}; frame skipped"
         if not all(0 <= head.u <= photo.size[0] and 0 <= head.v <= photo.size[1] for head in entry.heads):
-            return f"{entry.where}: a head lies outside the {photo.size[0]}x{photo.size[1]} frame; frame skipped"
+            return (
+                f"{entry.where}: a head lies outside the {photo.size[0]}x{photo.size[1]} frame; frame skipped"
+            )
         return photo
 
     results = list(map_on_threads(checked, entries, batch=16))
@@ -218,7 +237,9 @@ def _read_table(path: Path, focal_px: float | None, problems: list[str]) -> list
             problems.append(f"{where}: {error}; frame skipped")
             continue
         try:
-            given = {name: table.number(row, name, where, _SPELLED.get(name)) for name in _NUMBERS if row.get(name)}
+            given = {
+                name: table.number(row, name, where, _SPELLED.get(name)) for name in _NUMBERS if row.get(name)
+            }
             stated = given.get("focalpx", focal_px)
             entry = entries.setdefault(file, _Entry(file, where, stated, row.get("person", "")))
             if "focalpx" in given and stated != entry.focal_px:

@@ -16,6 +16,7 @@ from boostcascade.datasets.annotations import Annotations, DatasetError, counted
 from boostcascade.datasets.checks import check
 from boostcascade.datasets.dataset import Dataset
 from boostcascade.datasets.discovery import background_lists, read_file, read_folder
+from boostcascade.datasets.heads_csv import is_depth_data
 from boostcascade.datasets.labels import keep_label
 from boostcascade.datasets.opencv_vec import read_vec
 from boostcascade.datasets.photo import Photo
@@ -42,6 +43,8 @@ def read_dataset(
 
     Raises DatasetError if a source is unusable; lesser problems are listed in the result.
     """
+    if is_depth_data(data):
+        raise DatasetError("a heads.csv labels depth frames, which need a depth model such as depth-face")
     parts = []
     for source in _sources(data, window, purpose):
         if isinstance(source, Annotations):

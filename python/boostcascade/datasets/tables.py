@@ -55,7 +55,9 @@ class Table:
         header = find_header(self._text, layout)
         if header is None:
             first_line = self._text.lstrip().partition("\n")[0][:80]
-            raise DatasetError(f"{path}:1: expected a header with the columns {layout.expected}, not {first_line!r}")
+            raise DatasetError(
+                f"{path}:1: expected a header with the columns {layout.expected}, not {first_line!r}"
+            )
         for column in header.columns:
             if column in layout.used and header.columns.count(column) > 1:
                 raise DatasetError(f"{path}:{header.line}: more than one column means {column!r}; keep one")

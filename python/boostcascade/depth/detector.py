@@ -19,7 +19,9 @@ class DepthDetector:
 
     def __init__(self, model: _native.DepthModel) -> None:
         if not isinstance(model, _native.DepthModel):
-            raise TypeError("make one with DepthDetector.load(name_or_path) or boostcascade.train_depth(data)")
+            raise TypeError(
+                "make one with DepthDetector.load(name_or_path) or boostcascade.train_depth(data)"
+            )
         self._model = model
 
     @classmethod

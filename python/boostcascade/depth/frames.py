@@ -51,7 +51,9 @@ def as_frame(depth: DepthInput, unit: Unit = None, focal_px: float | None = None
     elif hasattr(depth, "__array__"):
         values = _checked(np.ma.filled(depth, 0) if hasattr(depth, "mask") else np.asarray(depth))
     else:
-        raise TypeError(f"a depth frame must be a NumPy array, a PIL image or a path, not {type(depth).__name__}")
+        raise TypeError(
+            f"a depth frame must be a NumPy array, a PIL image or a path, not {type(depth).__name__}"
+        )
     millimetres = unit_in_millimetres(("m" if values.dtype.kind == "f" else "mm") if unit is None else unit)
     if values.dtype == np.int16:
         # Some tools store the camera's 16 bits as signed, which turns 65535 into -1.
@@ -69,7 +71,9 @@ def unit_in_millimetres(unit: str | float) -> float:
     except (TypeError, ValueError):
         millimetres = 0.0
     if not 1e-3 <= millimetres <= 1e4:
-        raise ValueError(f'unit must be "mm", "cm", "m" or the metres in one step, such as 0.0002, not {unit!r}')
+        raise ValueError(
+            f'unit must be "mm", "cm", "m" or the metres in one step, such as 0.0002, not {unit!r}'
+        )
     return millimetres
 
 
@@ -107,5 +111,7 @@ def _checked(values: NDArray[Any]) -> NDArray[Any]:
     if values.itemsize == 1:
         raise ValueError(_NOT_DEPTH.format("an 8-bit picture"))
     if values.size > _native.MAX_DEPTH_PIXELS:
-        raise ValueError(f"a depth frame may have at most {_native.MAX_DEPTH_PIXELS:,} pixels, not {values.size:,}")
+        raise ValueError(
+            f"a depth frame may have at most {_native.MAX_DEPTH_PIXELS:,} pixels, not {values.size:,}"
+        )
     return values

@@ -38,10 +38,12 @@ class DepthOptions(Options):
     search_steps: int = 0
 
     focal_px: float = _between(0, 50_000, 0.0)
-    unit: str = field(default="", metadata={"pattern": (r"|[mc]?m|[\d.e-]+", "mm, cm, m or a number of metres")})
+    unit: str = field(
+        default="", metadata={"pattern": (r"|[mc]?m|[\d.e-]+", "mm, cm, m or a number of metres")}
+    )
     fully_labelled: bool = False
-    window_scale: float = _between(1, 8, 2.4)
-    strides: int = _between(4, 48, 14)
+    window_scale: float = _between(1, 8, 3.0)
+    strides: int = _between(4, 48, 15)
     min_distance: float = _between(0, 65, 0.3)
     max_distance: float = _between(0.1, 65, 8.0)
     stage_sizes: str = field(
@@ -63,7 +65,7 @@ def resolve(chosen: Mapping[str, Any], dataset: Dataset) -> DepthOptions:
         "shrinkage": 0.5 if chosen["learner"] == "table" else 1.0,
         "search_samples": int(np.clip(count, 1024, 3072)),
         "candidates": 600,
-        "detection_rate": 0.995,
+        "detection_rate": 0.99,
         "mining_windows": 2000 * working,
         "holdout": 0.15,
     }

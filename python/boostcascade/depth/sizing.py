@@ -30,7 +30,9 @@ def size_polynomial(photos: Sequence[DepthPhoto]) -> Polynomial | None:
     distances = np.concatenate([photo.distances for photo in measured], dtype=np.float64)[np.isfinite(radii)]
     if len(np.unique(distances)) < 3:
         if measured[0].focal_px is None:
-            raise DatasetError("to fit radius_px to the distance, heads at three distances or more are needed")
+            raise DatasetError(
+                "to fit radius_px to the distance, heads at three distances or more are needed"
+            )
         return None
     # Rounded, so that the solver's last bits, which vary between machines, cannot show.
     a, b, c = np.polynomial.polynomial.polyfit(distances, radii[np.isfinite(radii)], 2).round(4).tolist()

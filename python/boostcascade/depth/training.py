@@ -81,7 +81,9 @@ class _PaperGrower(Grower):
             trainer.boost(self.options.shrinkage)
             if self.after_round():
                 break
-        threshold = int(np.clip(trainer.heaviest("positive")[2].min(), _native.NO_THRESHOLD, -_native.NO_THRESHOLD))
+        threshold = int(
+            np.clip(trainer.heaviest("positive")[2].min(), _native.NO_THRESHOLD, -_native.NO_THRESHOLD)
+        )
         passing = trainer.false_positive_rate(threshold)
         trainer.reject_below(threshold)
         return replace(state, stages=state.stages + 1, survival=state.survival * passing)
@@ -95,7 +97,9 @@ class _DepthRun(Run):
 
     def _pool(self, photos: Sequence[Photo], model: _native.Model, pixels: Pixels) -> _native.Objects:
         options = self._options
-        pool = _native.Heads(cast(_native.DepthModel, model), options.rotation, options.stretch, options.mirror)
+        pool = _native.Heads(
+            cast(_native.DepthModel, model), options.rotation, options.stretch, options.mirror
+        )
         labelled = [photo for photo in photos if len(photo.boxes)]
         for photo, frame in zip(labelled, pixels.map(pixels.of, labelled), strict=True):
             pool.add(cast(_native.DepthFrame, frame), photo.boxes)
@@ -103,7 +107,7 @@ class _DepthRun(Run):
                 break
         if labelled and not len(pool):
             raise DatasetError(
-                "no window matches the labelled heads: each needs readings at its centre, and 10 pixels of width"
+                "no window matches the labelled heads: each needs readings at its centre, and a window of 24 pixels"
             )
         return cast(_native.Objects, pool)
 
@@ -162,7 +166,9 @@ def _with_focal_lengths(photos: Sequence[DepthPhoto]) -> list[Photo]:
             cameras.setdefault(photo.size, set()).add(photo.focal_px)
     labelled = set().union(*cameras.values())
     if None in labelled and len(labelled) > 1:
-        raise DatasetError("some heads have focal_px and others do not; give the rest with --set focal_px=...")
+        raise DatasetError(
+            "some heads have focal_px and others do not; give the rest with --set focal_px=..."
+        )
 
     def completed(photo: DepthPhoto) -> DepthPhoto:
         if photo.focal_px is not None or len(photo.boxes):

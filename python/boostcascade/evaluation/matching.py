@@ -34,7 +34,12 @@ def nearness(first: ArrayLike, second: ArrayLike) -> NDArray[np.float64]:
 
 
 def match(
-    xywh: ArrayLike, scores: ArrayLike, boxes: ArrayLike, ignore: ArrayLike, min_iou: float, likeness: Likeness = overlaps
+    xywh: ArrayLike,
+    scores: ArrayLike,
+    boxes: ArrayLike,
+    ignore: ArrayLike,
+    min_iou: float,
+    likeness: Likeness = overlaps,
 ) -> NDArray[np.int8]:
     """Judge one photo's detections, in the order given: 1 a hit, 0 a false alarm, -1 ignored.
 
@@ -45,7 +50,12 @@ def match(
 
 
 def assign(
-    xywh: ArrayLike, scores: ArrayLike, boxes: ArrayLike, ignore: ArrayLike, min_iou: float, likeness: Likeness = overlaps
+    xywh: ArrayLike,
+    scores: ArrayLike,
+    boxes: ArrayLike,
+    ignore: ArrayLike,
+    min_iou: float,
+    likeness: Likeness = overlaps,
 ) -> tuple[NDArray[np.int8], NDArray[np.intp]]:
     """Give the verdicts of `match`, and for each box the index of the detection that hit it, or -1."""
     found, objects = _rows(xywh), _rows(boxes)
@@ -62,7 +72,9 @@ def assign(
     return verdicts, hit_by
 
 
-def _owners(found: NDArray[np.float64], truth: NDArray[np.float64], min_iou: float, likeness: Likeness) -> NDArray[np.intp]:
+def _owners(
+    found: NDArray[np.float64], truth: NDArray[np.float64], min_iou: float, likeness: Likeness
+) -> NDArray[np.intp]:
     owners = np.full(len(found), -1, np.intp)
     if len(truth):
         step = max(1, _PAIRS_AT_ONCE // len(truth))

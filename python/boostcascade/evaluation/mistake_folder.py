@@ -7,6 +7,7 @@ import os
 
 import numpy as np
 
+from boostcascade.datasets.heads_csv import DepthPhoto
 from boostcascade.evaluation.cutouts import Cutout, cut_out
 from boostcascade.evaluation.matching import overlaps
 from boostcascade.evaluation.outputs import empty_folder
@@ -33,6 +34,11 @@ def save_mistakes(evaluation: Evaluation, folder: str | os.PathLike[str]) -> tup
     alarms = [alarm for alarm in evaluation.false_alarms if not _is_on_object(alarm)][:MAX_SAVED]
     if not misses and not alarms:
         return 0, 0
+    if frames := [mistake.photo for mistake in misses + alarms if isinstance(mistake.photo, DepthPhoto)]:
+        from boostcascade.depth.mistakes import save_frames
+
+        save_frames(frames, target)
+        return len(misses), len(alarms)
     target.mkdir(parents=True, exist_ok=True)
     rows = []
     for cutout in cut_out(misses + alarms, _MARGIN):

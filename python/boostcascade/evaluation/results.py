@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from boostcascade.datasets import Dataset, Photo
 from boostcascade.datasets.annotations import counted
+from boostcascade.datasets.heads_csv import is_depth_data
 
 DEFAULT_FALSE_POSITIVES = (10, 20, 30, 100)
 
@@ -84,7 +85,7 @@ class Evaluation:
         return {
             "photos": len(self.dataset),
             "objects": self.objects,
-            "iou": self.min_iou,
+            "iou": None if is_depth_data(self.dataset) else self.min_iou,
             "average_precision": self.average_precision,
             "recall_at": {str(count): self.recall_at(count) for count in self.at},
             "threshold_at": {str(count): self.threshold_at(count) for count in self.at},
@@ -97,9 +98,9 @@ class Evaluation:
 
     def summary(self) -> str:
         """The figures as a short table."""
+        rule = "a centre within 12 cm" if is_depth_data(self.dataset) else f"an IoU above {self.min_iou:g}"
         lines = [
-            f"{counted(self.objects, 'object')} in {counted(len(self.dataset), 'photo')}; "
-            f"a hit needs an IoU above {self.min_iou:g}",
+            f"{counted(self.objects, 'object')} in {counted(len(self.dataset), 'photo')}; a hit needs {rule}",
             f"average precision {self.average_precision:.3f}",
             f"at threshold {self.threshold:.4g}: recall {self.recall:.3f}, "
             f"{counted(len(self.misses), 'miss')}, {counted(len(self.false_alarms), 'false alarm')}",

@@ -10,8 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcascade.datasets import DataInput, Photo, read_dataset
+from boostcascade.datasets.heads_csv import DepthPhoto, read_depth_dataset
 from boostcascade.datasets.threads import map_on_threads
-from boostcascade.evaluation.matching import FALSE_ALARM, HIT, assign
+from boostcascade.depth import DepthDetector
+from boostcascade.evaluation.matching import FALSE_ALARM, HIT, assign, nearness, overlaps
 from boostcascade.evaluation.results import DEFAULT_FALSE_POSITIVES, Curve, Evaluation, Mistake
 
 
@@ -33,7 +35,7 @@ class _PhotoResult(NamedTuple):
 
 
 def evaluate(
-    detector: Detects,
+    detector: Detects | DepthDetector,
     data: DataInput,
     *,
     at: Sequence[int] = DEFAULT_FALSE_POSITIVES,
@@ -49,6 +51,8 @@ def evaluate(
     `data` and `label` are as for `read_dataset`, and `min_size` is as for `detect`. `at` lists the counts
     of false positives to report recall for. Mistakes are taken at `threshold`, by default the detector's.
     `progress` shows a bar, on a terminal only.
+
+    For a `DepthDetector`, `data` is as for `read_depth_dataset`, and a hit is centred within 12 cm of a head.
     """
     from tqdm import tqdm
 
@@ -60,11 +64,22 @@ def evaluate(
         raise ValueError(f"the threshold must be from 0 to 1, not {threshold}")
     if threads is not None and threads < 1:
         raise ValueError(f"threads must be at least 1, not {threads}")
-    dataset = read_dataset(data, label=label, purpose="evaluate")
+    if not isinstance(detector, DepthDetector):
+        dataset = read_dataset(data, label=label, purpose="evaluate")
+    elif (min_iou, min_size, label) == (0.5, None, None):
+        dataset = read_depth_dataset(data)
+    else:
+        raise ValueError("an IoU, a least size and a label do not apply to depth frames")
     cut_off = float(detector.threshold if threshold is None else threshold)
 
     def score(photo: Photo) -> _PhotoResult:
-        found = detector.detect(photo.load(), min_size=min_size, threshold=0.0, threads=1)
+        if isinstance(detector, DepthDetector):
+            assert isinstance(photo, DepthPhoto)
+            found = detector.detect(
+                photo.depths(), focal_px=photo.focal_px, unit=photo.unit, threshold=0, threads=1
+            )
+        else:
+            found = detector.detect(photo.load(), min_size=min_size, threshold=0.0, threads=1)
         return _judge(photo, found.xywh, found.scores, min_iou, cut_off)
 
     running = map_on_threads(score, dataset, threads=threads or os.cpu_count())
@@ -87,7 +102,9 @@ def _judge(
     photo: Photo, xywh: NDArray[Any], scores: NDArray[Any], min_iou: float, cut_off: float
 ) -> _PhotoResult:
     boxes, ignore = photo.as_drawn()
-    verdicts, hit_by = assign(xywh, scores, boxes, ignore, min_iou)
+    verdicts, hit_by = assign(
+        xywh, scores, boxes, ignore, min_iou, nearness if isinstance(photo, DepthPhoto) else overlaps
+    )
     reported = scores >= cut_off
     misses = [
         Mistake(photo, tuple(box), None if hit < 0 else float(scores[hit]))

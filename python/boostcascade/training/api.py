@@ -122,7 +122,12 @@ def train_on(
         print(dataset.summary(), file=sys.stderr)
     resolved = medium.resolve(chosen, dataset)
     blank = medium.untrained(resolved, dataset)
-    facts = {"version": _native.__version__, "method": method, "seed": int(seed), "options": resolved.as_dict()}
+    facts = {
+        "version": _native.__version__,
+        "method": method,
+        "seed": int(seed),
+        "options": resolved.as_dict(),
+    }
     fingerprint = dataset.fingerprint()
     state = State.at_start(blank)
     if files:

@@ -18,7 +18,7 @@ pub fn mine_depth(detector: &DepthDetector, job: MiningJob<&DepthImage>) -> Resu
     let (model, simd, mut random) = (detector.model(), InstructionSet::preferred()?, stream(job.seed, 0));
     let disguise = job.disguise.then(|| disguised(job.image, &mut random));
     let view = disguise.as_ref().map_or(job.image, |(view, _)| view);
-    let lattice = Lattice::new(&model.sizing, view.focal_px(), model.sizing.distances, simd)?;
+    let lattice = Lattice::new(&model.sizing, view.focal_px(), model.sizing.distances)?;
     let in_frame = |window: &DepthWindow| {
         let mut hit = detector.hit(window, 1.0);
         if let Some((_, map)) = &disguise {

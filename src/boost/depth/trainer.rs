@@ -9,7 +9,7 @@ use crate::boost::trainer::check_shrinkage;
 use crate::boost::working_set::draw_by_weight;
 use crate::boost::{Class, Learner, Settings, WorkingSet, stream};
 use crate::error::ensure;
-use crate::features::{Block, DepthFamily, DepthFeature, DepthProbe, Mct, Square};
+use crate::features::{Block, DepthFamily, DepthFeature, DepthProbe, Mct, Scratch, Square};
 use crate::image::{DepthIntegral, Size};
 use crate::model::{DepthModel, DepthWeak, MAX_DEPTH_VOTE, MAX_THRESHOLD};
 use crate::scan::depth::{DepthScanner, DepthWindow};
@@ -177,12 +177,12 @@ impl DepthTrainer {
         let (probes, len): (Vec<_>, _) =
             (features.iter().map(DepthProbe::new).collect(), self.patch().area());
         let parts = self.settings.threads.map(samples.patches.chunks(BATCH * len).collect(), |batch| {
-            let mut codes = vec![Vec::new(); probes.len()];
+            let (mut codes, scratch) = (vec![Vec::new(); probes.len()], &mut Scratch::default());
             vectorised!(self.simd, simd => {
                 for sample in batch.chunks(len) {
                     let (integral, window) = self.as_frame(sample);
                     for (codes, probe) in codes.iter_mut().zip(&probes) {
-                        codes.push(probe.code(simd, integral, window.square, window.centre_depth) as u16);
+                        codes.push(probe.codes(simd, integral, &[window], scratch)[0]);
                     }
                 }
             });
@@ -195,12 +195,12 @@ impl DepthTrainer {
     fn judged(&self, patches: Vec<u8>) -> Samples {
         let (scanner, len) = (DepthScanner::new(&self.model), self.patch().area());
         let sums = self.settings.threads.map(patches.chunks(BATCH * len).collect(), |batch| {
-            let (mut sums, mut windows) = (Vec::new(), Vec::new());
+            let (mut sums, mut windows, scratch) = (Vec::new(), Vec::new(), &mut Scratch::default());
             vectorised!(self.simd, simd => {
                 for sample in batch.chunks(len) {
                     let (integral, window) = self.as_frame(sample);
                     windows.push(window);
-                    scanner.sift(simd, integral, &mut windows);
+                    scanner.sift(simd, integral, &mut windows, scratch);
                     sums.push(windows.pop().map_or(REJECTED, |window| window.sum));
                 }
             });

@@ -2,12 +2,14 @@
 
 use std::ops::{Range, RangeInclusive};
 
+use fearless_simd::prelude::*;
+
+use super::{DepthWindow, set_bits};
+use crate::Result;
 use crate::error::ensure;
 use crate::features::Square;
-use crate::image::DepthImage;
+use crate::image::{DepthImage, DepthIntegral};
 use crate::model::Sizing;
-use crate::simd::vectorised;
-use crate::{InstructionSet, Result};
 
 /// A smaller window would have cells without pixels, and a larger one could overflow their sums.
 pub(crate) const WINDOW_SIDES: RangeInclusive<i32> = 24..=2048;
@@ -20,65 +22,96 @@ pub(crate) fn stride_for(side: i32, sizing: &Sizing) -> i32 {
     (side as f32 / f32::from(sizing.strides) + 0.5).max(1.0) as i32
 }
 
+/// The depths whose windows have one stride.
+#[derive(Clone, Copy, Debug)]
+struct Shell {
+    stride: usize,
+    /// The least and the greatest depth, in millimetres.
+    depths: [u16; 2],
+    /// A one at every multiple of the stride.
+    multiples: u64,
+}
+
 /// A pixel is a window's centre when both its coordinates are multiples of the stride that its own
 /// depth asks for. So the stride is the same share of a head, near or far.
 #[derive(Debug)]
 pub(crate) struct Lattice {
-    /// The side and the stride for each step of depth. The first and the last have no window.
-    by_depth: Vec<[u16; 2]>,
-    strides: RangeInclusive<usize>,
+    /// The window's side for each step of depth.
+    sides: Vec<u16>,
+    shells: Vec<Shell>,
 }
 
 impl Lattice {
     /// For heads from `near` to `far` metres away.
-    pub fn new(
-        sizing: &Sizing,
-        focal_px: Option<f32>,
-        [near, far]: [f32; 2],
-        simd: InstructionSet,
-    ) -> Result<Self> {
+    pub fn new(sizing: &Sizing, focal_px: Option<f32>, [near, far]: [f32; 2]) -> Result<Self> {
         ensure!(
             focal_px.is_some() || sizing.polynomial.is_some(),
             Input,
             "this model needs focal_px, the depth camera's focal length in pixels"
         );
-        let step = |metres: f32| usize::from((metres * 1000.0) as u16 >> DEPTH_SHIFT);
-        let mut by_depth = vec![[0; 2]; step(far) + 2];
-        let (mut least, mut most) = (usize::MAX, 0);
-        vectorised!(simd, _ => {
-            for (step, entry) in by_depth.iter_mut().enumerate().take(step(far) + 1).skip(step(near).max(1)) {
-                let distance = (step as f32 + 0.5) * (f32::from(1u8 << DEPTH_SHIFT) / 1000.0);
-                let side = (2.0 * sizing.window_scale * sizing.radius_px(distance, focal_px) + 0.5) as i32;
-                if WINDOW_SIDES.contains(&side) {
-                    let stride = stride_for(side, sizing);
-                    *entry = [side as u16, stride as u16];
-                    (least, most) = (least.min(stride as usize), most.max(stride as usize));
+        let step_at = |metres: f32| (metres * 1000.0) as u16 >> DEPTH_SHIFT;
+        let (mut sides, mut shells) = (vec![0; usize::from(step_at(far)) + 1], Vec::<Shell>::new());
+        for step in step_at(near).max(1)..=step_at(far) {
+            let distance = (f32::from(step) + 0.5) * (f32::from(1u8 << DEPTH_SHIFT) / 1000.0);
+            let side = (2.0 * sizing.window_scale * sizing.radius_px(distance, focal_px) + 0.5) as i32;
+            if !WINDOW_SIDES.contains(&side) {
+                continue;
+            }
+            sides[usize::from(step)] = side as u16;
+            let (stride, least) = (stride_for(side, sizing) as usize, step << DEPTH_SHIFT);
+            let depths = [least, least | ((1 << DEPTH_SHIFT) - 1)];
+            match shells.last_mut() {
+                Some(shell) if shell.stride == stride && shell.depths[1] == least - 1 => {
+                    shell.depths[1] = depths[1]
+                }
+                _ => {
+                    let multiples = (0..u64::BITS).step_by(stride).map(|bit| 1u64 << bit).sum();
+                    shells.push(Shell { stride, depths, multiples });
                 }
             }
-        });
-        Ok(Self { by_depth, strides: least..=most })
+        }
+        Ok(Self { sides, shells })
     }
 
-    /// The side and the stride of windows at this depth; both are 0 if there are none.
+    /// The side of windows at this depth; 0 if there are none.
     #[inline(always)]
-    pub fn at(&self, millimetres: u16) -> [u16; 2] {
-        self.by_depth[usize::from(millimetres >> DEPTH_SHIFT).min(self.by_depth.len() - 1)]
+    pub fn side(&self, millimetres: u16) -> i32 {
+        self.sides.get(usize::from(millimetres >> DEPTH_SHIFT)).map_or(0, |&side| side.into())
     }
 
     /// The windows whose centres lie in these rows.
-    pub fn squares(&self, image: &DepthImage, rows: Range<usize>) -> Vec<Square> {
-        let mut squares = Vec::new();
-        for stride in self.strides.clone() {
+    #[inline(always)]
+    pub fn windows<S: Simd>(
+        &self,
+        simd: S,
+        image: &DepthImage,
+        integral: DepthIntegral,
+        rows: Range<usize>,
+    ) -> Vec<DepthWindow> {
+        let mut windows = Vec::with_capacity(rows.len() * image.width() / 8);
+        for &Shell { stride, depths: [near, far], multiples } in &self.shells {
+            // Each vector starts on a multiple of the stride.
+            let advance = S::u16s::LEN.next_multiple_of(stride);
             for y in (rows.start.next_multiple_of(stride)..rows.end).step_by(stride) {
                 let row = &image.millimetres()[y * image.width()..][..image.width()];
-                for (x, &millimetres) in row.iter().enumerate().step_by(stride) {
-                    let [side, own_stride] = self.at(millimetres);
-                    if usize::from(own_stride) == stride {
-                        squares.push(Square::about(x, y, side.into()));
+                for first in (0..row.len()).step_by(advance) {
+                    let depths = match row[first..].get(..S::u16s::LEN) {
+                        Some(depths) => S::u16s::from_slice(simd, depths),
+                        None => {
+                            let mut padded = S::u16s::splat(simd, 0);
+                            padded.as_mut_slice()[..row.len() - first].copy_from_slice(&row[first..]);
+                            padded
+                        }
+                    };
+                    for lane in
+                        set_bits((depths.simd_ge(near) & depths.simd_le(far)).to_bitmask() & multiples)
+                    {
+                        let square = Square::about(first + lane, y, self.side(row[first + lane]));
+                        windows.push(DepthWindow::new(square, integral));
                     }
                 }
             }
         }
-        squares
+        windows
     }
 }

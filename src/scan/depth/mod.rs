@@ -8,7 +8,8 @@ use fearless_simd::prelude::*;
 
 pub(crate) use lattice::{Lattice, WINDOW_SIDES, stride_for};
 
-use crate::features::{DepthProbe, Square};
+pub(crate) use crate::features::DepthWindow;
+use crate::features::{DepthProbe, PROBED_AT_ONCE, Scratch};
 use crate::image::{DepthImage, DepthIntegral, Total};
 use crate::model::{DepthModel, DepthWeak};
 use crate::simd::vectorised;
@@ -36,19 +37,14 @@ pub(crate) fn with_integral<R>(
     result
 }
 
-/// A window on its way through the cascade.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct DepthWindow {
-    pub square: Square,
-    pub centre_depth: i32,
-    pub sum: i32,
-}
-
-impl DepthWindow {
-    #[inline(always)]
-    pub fn new(square: Square, integral: DepthIntegral) -> Self {
-        Self { square, centre_depth: square.centre_depth(integral), sum: 0 }
-    }
+/// The places of a word's ones, lowest first.
+#[inline(always)]
+fn set_bits(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let place = (word != 0).then(|| word.trailing_zeros() as usize);
+        word &= word.wrapping_sub(1);
+        place
+    })
 }
 
 /// A checked cascade, laid out for scanning.
@@ -75,14 +71,11 @@ impl DepthScanner {
     ) -> (Vec<DepthWindow>, usize) {
         let threads = if image.millimetres().len() < PIXELS_FOR_THREADS { Threads::ONE } else { threads };
         let bands = threads.map((0..image.height()).step_by(BAND).collect(), |top| {
-            let squares = lattice.squares(image, top..image.height().min(top + BAND));
             vectorised!(simd, simd => {
-                let mut windows = Vec::with_capacity(squares.len());
-                for &square in &squares {
-                    windows.push(DepthWindow::new(square, integral));
-                }
-                self.sift(simd, integral, &mut windows);
-                (windows, squares.len())
+                let mut windows = lattice.windows(simd, image, integral, top..image.height().min(top + BAND));
+                let judged = windows.len();
+                self.sift(simd, integral, &mut windows, &mut Scratch::default());
+                (windows, judged)
             })
         });
         (bands.iter().flat_map(|band| &band.0).copied().collect(), bands.iter().map(|band| band.1).sum())
@@ -91,15 +84,27 @@ impl DepthScanner {
     /// Keeps the windows that the cascade accepts. Each weak classifier sees all that are left
     /// before the next one starts, so that no branch depends on a window.
     #[inline(always)]
-    pub fn sift<S: Simd>(&self, simd: S, integral: DepthIntegral, windows: &mut Vec<DepthWindow>) {
+    pub fn sift<S: Simd>(
+        &self,
+        simd: S,
+        integral: DepthIntegral,
+        windows: &mut Vec<DepthWindow>,
+        scratch: &mut Scratch,
+    ) {
         for (probe, weak) in &self.steps {
-            let mut kept = 0;
-            for index in 0..windows.len() {
-                let DepthWindow { square, centre_depth, sum } = windows[index];
-                let vote = weak.votes[probe.code(simd, integral, square, centre_depth)];
-                let sum = if weak.restarts { 0 } else { sum } + i32::from(vote);
-                windows[kept] = DepthWindow { square, centre_depth, sum };
-                kept += usize::from(sum >= weak.threshold.into());
+            let (mut kept, threshold) = (0, i32::from(weak.threshold));
+            for first in (0..windows.len()).step_by(PROBED_AT_ONCE) {
+                let (mut passed, last) = (0u64, windows.len().min(first + PROBED_AT_ONCE));
+                let codes = probe.codes(simd, integral, &windows[first..last], scratch);
+                for (lane, (window, &code)) in windows[first..].iter_mut().zip(codes).enumerate() {
+                    let vote = weak.votes[usize::from(code)];
+                    window.sum = if weak.restarts { 0 } else { window.sum } + i32::from(vote);
+                    passed |= u64::from(window.sum >= threshold) << lane;
+                }
+                for lane in set_bits(passed) {
+                    windows[kept] = windows[first + lane];
+                    kept += 1;
+                }
             }
             windows.truncate(kept);
             if kept == 0 {

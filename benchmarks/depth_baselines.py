@@ -1,0 +1,58 @@
+"""Train the models that `depth-face` is compared with, for `depth_scores.py` to score.
+
+python benchmarks/depth_baselines.py --data DIR -o FOLDER [paper] [mct]
+
+paper: the six cascades of the paper's table, with its numbers of samples, on unvaried people in rooms.
+mct: `depth-face`'s recipe with MCT features in place of the differences.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+from pathlib import Path
+from typing import Any
+
+from depth_scores import in_rooms  # isort: skip
+
+from boostcascade import train_depth
+from depth_face import OPTIONS, SCENES, read_sources, training_frames
+
+PAPER = {
+    "mct": ("5-10-20-40", "5-10-20-100", "5-10-20-200", "5-10-20-40-211"),
+    "imct": ("2-3-3", "1-2-1"),
+}
+# The paper learns from the labelled windows as they are.
+_AS_IN_THE_PAPER: dict[str, Any] = {
+    "positives": 3000,
+    "negatives": 8000,
+    "rotation": 0,
+    "stretch": 0,
+    "fully_labelled": True,
+    "max_distance": OPTIONS["max_distance"],
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER")
+    parser.add_argument("--threads", type=int, default=os.cpu_count() or 1)
+    parser.add_argument("which", nargs="+", choices=("paper", "mct"))
+    arguments = parser.parse_args()
+    sources = read_sources(arguments.data)
+    arguments.output.mkdir(parents=True, exist_ok=True)
+    quietly: dict[str, Any] = {"threads": arguments.threads, "verbose": False}
+    if "paper" in arguments.which:
+        data = [*sources.standing, *in_rooms(sources.standing, sources.rooms), *sources.rooms]
+        for method, cascades in PAPER.items():
+            for sizes in cascades:
+                detector = train_depth(data, method=method, stage_sizes=sizes, **_AS_IN_THE_PAPER, **quietly)
+                detector.save(arguments.output / f"{method}-{sizes}.bcm")
+    if "mct" in arguments.which:
+        data = training_frames(sources, SCENES, arguments.threads)
+        train_depth(data, features="depth-mct", **OPTIONS, **quietly).save(arguments.output / "mct-soft.bcm")
+
+
+if __name__ == "__main__":
+    main()
