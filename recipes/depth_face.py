@@ -30,7 +30,6 @@ OPTIONS: dict[str, Any] = {
     "negatives": 24_000,
     "detection_rate": 0.982,
     "loss_shape": -14,
-    "survival": 5e-4,
     "holdout": 0.1,
     "patience": 100,
 }

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from boostcascade.depth import DepthDetector, load_depth
     from boostcascade.depth.training import train_depth
     from boostcascade.evaluation import evaluate
+    from boostcascade.recognition import Recognizer
     from boostcascade.training import train
 
 # Imported on first use, so that a program that only detects starts quickly.
@@ -29,6 +30,7 @@ _HOMES = {
     "Photo": "datasets",
     "read_dataset": "datasets",
     "evaluate": "evaluation",
+    "Recognizer": "recognition",
     "train": "training",
 }
 
@@ -41,6 +43,7 @@ __all__ = [
     "Detector",
     "ModelError",
     "Photo",
+    "Recognizer",
     "__version__",
     "evaluate",
     "instruction_set",

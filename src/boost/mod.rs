@@ -21,7 +21,7 @@ pub use depth::{DepthTrainer, HEAD_NEIGHBOURS, Heads, mine_depth};
 pub use learner::Learner;
 pub use mining::{Mined, MiningJob, mine};
 pub use objects::{Jitter, NEIGHBOURS, Objects, Poses};
-pub use samples::Class;
+pub use samples::{Class, Weighting};
 pub use search::Effort;
 pub use trainer::{Settings, Trainer};
 pub use working_set::{Ranked, WorkingSet};

@@ -1,7 +1,7 @@
 //! Boosting rounds, rejection thresholds and the working set.
 
 use super::learner::{Cell, Learner};
-use super::samples::{BATCH, Class, Reader};
+use super::samples::{BATCH, Class, Reader, Weighting};
 use super::search::{Candidate, Effort, Search};
 use super::working_set::{WorkingSet, draw_by_weight};
 use super::{operators, stream};
@@ -18,8 +18,6 @@ pub struct Settings {
     pub learner: Learner,
     /// How hard features are searched for.
     pub effort: Effort,
-    /// The share of each class whose weights are cut down, in case their labels are wrong.
-    pub outliers: f64,
     /// With the same samples, the same seed gives the same cascade on any number of threads.
     pub seed: u64,
     /// The threads to use.
@@ -74,7 +72,7 @@ impl Trainer {
             seeds: operators::seeds(family, window),
             cascade,
             settings,
-            set: WorkingSet::new(window, settings.outliers),
+            set: WorkingSet::new(window),
             drawn: Default::default(),
             restarting: false,
         })
@@ -90,6 +88,11 @@ impl Trainer {
         self.check_length(&patches, 1)?;
         self.set.working[class as usize].set(patches, &self.cascade, &self.reader);
         Ok(())
+    }
+
+    /// Changes how one class is weighted from now on.
+    pub fn set_weighting(&mut self, class: Class, weighting: Weighting) -> Result<()> {
+        self.set.set_weighting(class, weighting)
     }
 
     /// Replaces the positives that thresholds are set from. Each run of `windows_per_object` patches

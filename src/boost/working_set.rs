@@ -3,7 +3,7 @@
 use rand::prelude::*;
 
 use super::Random;
-use super::samples::{Class, REJECTED, Samples};
+use super::samples::{Class, REJECTED, Samples, Weighting};
 use crate::error::ensure;
 use crate::image::Size;
 use crate::model::MAX_THRESHOLD;
@@ -24,7 +24,7 @@ pub struct Ranked {
 #[derive(Debug)]
 pub struct WorkingSet {
     patch: Size,
-    outliers: f64,
+    weightings: [Weighting; 2],
     /// Positives and negatives.
     pub(super) working: [Samples; 2],
     pub(super) validation: Samples,
@@ -32,10 +32,10 @@ pub struct WorkingSet {
 }
 
 impl WorkingSet {
-    pub(super) fn new(patch: Size, outliers: f64) -> Self {
+    pub(super) fn new(patch: Size) -> Self {
         Self {
             patch,
-            outliers,
+            weightings: Default::default(),
             working: Default::default(),
             validation: Samples::default(),
             windows_per_object: 1,
@@ -47,6 +47,19 @@ impl WorkingSet {
         self.patch
     }
 
+    pub(super) fn set_weighting(&mut self, class: Class, weighting: Weighting) -> Result<()> {
+        let Weighting { sharpness, outliers, fading } = weighting;
+        ensure!(
+            (0.0..=8.0).contains(&sharpness)
+                && (0.0..1.0).contains(&outliers)
+                && (0.0..=8.0).contains(&fading),
+            Input,
+            "the weighting is out of range: {weighting:?}"
+        );
+        self.weightings[class as usize] = weighting;
+        Ok(())
+    }
+
     /// Each class's weights for a round of boosting.
     pub(super) fn weights(&self, threads: Threads) -> Result<Vec<Vec<f32>>> {
         let classes = vec![Class::Positive, Class::Negative];
@@ -55,7 +68,9 @@ impl WorkingSet {
             Input,
             "boosting needs positives and negatives that the cascade accepts"
         );
-        Ok(threads.map(classes, |class| self.working[class as usize].weights(class, self.outliers)))
+        Ok(threads.map(classes, |class| {
+            self.working[class as usize].weights(class, self.weightings[class as usize])
+        }))
     }
 
     /// About two samples' worth in each cell of a table, counting uneven weights as fewer samples.
@@ -97,7 +112,7 @@ impl WorkingSet {
     /// The live samples of a class, heaviest first.
     pub fn heaviest(&self, class: Class) -> Ranked {
         let (samples, area) = (&self.working[class as usize], self.patch.area());
-        let weights = samples.weights(class, self.outliers);
+        let weights = samples.weights(class, self.weightings[class as usize]);
         let mut order: Vec<_> = (0..weights.len()).filter(|&index| samples.sums[index] != REJECTED).collect();
         order.sort_by(|&a, &b| weights[b].total_cmp(&weights[a]));
         Ranked {

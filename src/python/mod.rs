@@ -6,6 +6,7 @@ mod depth;
 mod detector;
 mod integral;
 mod opencv;
+mod recognition;
 mod training;
 
 use std::path::PathBuf;
@@ -63,5 +64,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     depth::register(module)?;
     integral::register(module)?;
     opencv::register(module)?;
+    recognition::register(module)?;
     Ok(())
 }

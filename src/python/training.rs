@@ -9,7 +9,7 @@ use super::choices::{CLASSES, named};
 use super::depth::DepthModel;
 use super::detector::Model;
 use crate::Threads;
-use crate::boost::{self, Effort, Jitter, Learner, Poses, Ranked, Settings};
+use crate::boost::{self, Effort, Jitter, Learner, Poses, Ranked, Settings, Weighting};
 use crate::image::Size;
 use crate::model::{ESTIMATES, Regressor};
 use crate::scan::Landmarks;
@@ -83,7 +83,6 @@ struct Options {
     open_list: usize,
     search_steps: usize,
     granule_cost: f32,
-    outliers: f64,
 }
 
 #[derive(FromPyObject, IntoPyObject)]
@@ -124,7 +123,7 @@ pub(super) struct Trainer {
 impl Trainer {
     #[new]
     fn new(start: AnyModel, options: Options, seed: u64, threads: usize) -> PyResult<Self> {
-        let Options { segments, candidates, granule_cost, outliers, .. } = options;
+        let Options { segments, candidates, granule_cost, .. } = options;
         let learners = [
             ("table", Learner::Table),
             ("bayes", Learner::Bayes(segments)),
@@ -141,7 +140,6 @@ impl Trainer {
         let settings = Settings {
             learner: named(&learners, &options.learner)?,
             effort,
-            outliers,
             seed,
             threads: Threads::new(threads),
         };
@@ -187,6 +185,11 @@ impl Trainer {
         Ok(patches
             .py()
             .detach(|| either!(&mut self.steps, trainer => trainer.set_validation(pixels, windows)))?)
+    }
+
+    fn set_weighting(&mut self, kind: &str, sharpness: f64, outliers: f64, fading: f64) -> PyResult<()> {
+        let (class, weighting) = (named(CLASSES, kind)?, Weighting { sharpness, outliers, fading });
+        Ok(either!(&mut self.steps, trainer => trainer.set_weighting(class, weighting))?)
     }
 
     fn live(&self, kind: &str) -> PyResult<usize> {

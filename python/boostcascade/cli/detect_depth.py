@@ -97,7 +97,7 @@ def _detect(
     detector.detect(np.zeros((0, 0), np.uint16), **options)
     names = [name for source in photos for name in _frames_in(source)]
     files = [] if draw is None else pictures.plan(names, draw, overwrite=overwrite)
-    table, failed = Table(names, last_column="metres"), False
+    table, failed = Table(names, "metres"), False
     for index, name in enumerate(names):
         try:
             depths = load_depth(name)
@@ -109,7 +109,8 @@ def _detect(
             complain(error)
             failed = True
             continue
-        click.echo(json_line(name, depths, found) if as_json else table.rows(name, found))
+        metres = [f"{distance:6.2f}" for distance in np.asarray(found.distances)]
+        click.echo(json_line(name, depths, found) if as_json else table.rows(name, found, metres))
         if files:
             pictures.save(drawing.draw(colourise(depths, options["unit"]), found), files[index])
             wrote(files[index])

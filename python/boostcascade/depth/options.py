@@ -36,6 +36,7 @@ class DepthOptions(Options):
     context: int = 0
     min_size: float = 0
     search_steps: int = 0
+    wear: float = 0
 
     focal_px: float = _between(0, 50_000, 0.0)
     unit: str = field(
@@ -60,6 +61,7 @@ def resolve(chosen: Mapping[str, Any], dataset: Dataset) -> DepthOptions:
     working = int(np.clip(4 * count, 3000, 16_000))
     defaults = {
         "rounds": 150,
+        "loss_shape": -12.0,
         "positives": working,
         "negatives": working,
         "shrinkage": 0.5 if chosen["learner"] == "table" else 1.0,

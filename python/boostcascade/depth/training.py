@@ -95,7 +95,7 @@ class _DepthRun(Run):
     def _spares_suspects(self, state: State) -> bool:
         return not cast(DepthOptions, self._options).fully_labelled and super()._spares_suspects(state)
 
-    def _pool(self, photos: Sequence[Photo], model: _native.Model, pixels: Pixels) -> _native.Objects:
+    def _pool(self, photos: Sequence[Photo], model: _native.Model, pixels: Pixels, wear: float) -> _native.Objects:
         options = self._options
         pool = _native.Heads(
             cast(_native.DepthModel, model), options.rotation, options.stretch, options.mirror

@@ -7,7 +7,7 @@ use crate::boost::learner::Cell;
 use crate::boost::samples::{BATCH, REJECTED, Samples};
 use crate::boost::trainer::check_shrinkage;
 use crate::boost::working_set::draw_by_weight;
-use crate::boost::{Class, Learner, Settings, WorkingSet, stream};
+use crate::boost::{Class, Learner, Settings, Weighting, WorkingSet, stream};
 use crate::error::ensure;
 use crate::features::{Block, DepthFamily, DepthFeature, DepthProbe, Mct, Scratch, Square};
 use crate::image::{DepthIntegral, Size};
@@ -58,7 +58,7 @@ impl DepthTrainer {
             Input,
             "the search would need more than 1 GB: give it fewer samples or fewer candidates"
         );
-        let set = WorkingSet::new(model.family.sample_size(), settings.outliers);
+        let set = WorkingSet::new(model.family.sample_size());
         let simd = InstructionSet::preferred()?;
         Ok(Self { model, settings, simd, set, blocks, census: [None, None], restarting: false })
     }
@@ -82,6 +82,11 @@ impl DepthTrainer {
         self.set.validation = self.judged(patches);
         self.set.windows_per_object = windows_per_object;
         Ok(())
+    }
+
+    /// Changes how one class is weighted from now on.
+    pub fn set_weighting(&mut self, class: Class, weighting: Weighting) -> Result<()> {
+        self.set.set_weighting(class, weighting)
     }
 
     /// Makes the next weak classifier the first of a stage: sums, and so weights, start afresh.

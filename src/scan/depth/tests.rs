@@ -161,8 +161,7 @@ fn a_mined_sample_has_the_sum_that_its_window_had() {
         };
         let mined = mine_depth(&DepthDetector::new(model.clone()).unwrap(), job).unwrap();
         let effort = Effort { samples: 64, candidates: 8, open: 1, steps: 0, granule_cost: 0.0 };
-        let settings =
-            Settings { learner: Learner::Table, effort, outliers: 0.0, seed: 0, threads: Threads::ONE };
+        let settings = Settings { learner: Learner::Table, effort, seed: 0, threads: Threads::ONE };
         let mut trainer = DepthTrainer::new(model.clone(), settings).unwrap();
         trainer.set_samples(Class::Negative, mined.patches).unwrap();
         let expected: Vec<_> = reference(&model, &image).iter().map(|window| window[3]).collect();
