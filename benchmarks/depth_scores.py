@@ -67,9 +67,7 @@ def main() -> None:
     if arguments.speed:
         print("| model | ms in rooms: mean | worst | ms at 640x480 | on two threads |")
     else:
-        print(
-            "| model | standing: TPR, FDR | in rooms: TPR, FDR | classroom: recall, other boxes | empty: boxes |"
-        )
+        print("| model | standing: TPR, FDR | in rooms: TPR, FDR | classroom: recall, others | empty |")
     for model in arguments.models:
         detector = DepthDetector.load(model)
         if arguments.speed:

@@ -15,21 +15,22 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
-
 from boostcascade import DepthPhoto, train_depth
 from boostcascade.datasets.heads_csv import read_depth_dataset
-from depth_scenes.scenes import ROOM_FOCAL_PX, Sources, plain_scene, training_scene
+from depth_scenes.scenes import ROOM_FOCAL_PX, Sources, empty_scene, plain_scene, training_scene
 
 OPTIONAL_SOURCES = ("close", "kitchen")
-SCENES = 9000
+SCENES, _WITH_PEOPLE = 12_000, 9000
 OPTIONS: dict[str, Any] = {
     "fully_labelled": True,
     "max_distance": 5.5,
-    "rounds": 250,
+    "rounds": 360,
     "positives": 32_000,
-    "negatives": 24_000,
+    "negatives": 32_000,
     "detection_rate": 0.982,
-    "loss_shape": -14,
+    "loss_shape": -20,
+    "rare_below": 1e-3,
+    "focus": 0.15,
     "holdout": 0.1,
     "patience": 100,
 }
@@ -51,6 +52,8 @@ def read_sources(data: Path, without: Collection[str] = ()) -> Sources:
 def _scenes(sources: Sources, numbers: range) -> list[DepthPhoto]:
     def scene(number: int) -> DepthPhoto:
         random = np.random.default_rng(number)
+        if number >= _WITH_PEOPLE:
+            return empty_scene(sources, random)
         if number % 4:
             return training_scene(sources, random)
         return plain_scene(sources.pose(random), sources.room(random) if number % 16 else None, random)
@@ -60,10 +63,10 @@ def _scenes(sources: Sources, numbers: range) -> list[DepthPhoto]:
 
 def training_frames(sources: Sources, scenes: int, processes: int) -> list[DepthPhoto]:
     """Synthesised scenes and the recordings themselves: the same for any number of processes."""
-    share = -(-scenes // processes)
-    parts = [range(start, min(start + share, scenes)) for start in range(0, scenes, share)]
+    parts = [range(first, scenes, processes) for first in range(processes)]
     with ProcessPoolExecutor(processes) as executor:
-        made = [scene for part in executor.map(partial(_scenes, sources), parts) for scene in part]
+        shares = list(executor.map(partial(_scenes, sources), parts))
+    made = [shares[number % processes][number // processes] for number in range(scenes)]
     # Everybody is in the scenes, so frames are held out one by one, and not by person.
     recorded = [*sources.standing, *sources.close, *sources.rooms]
     return made + [replace(photo, group=f"recorded:{index}") for index, photo in enumerate(recorded)]

@@ -4,14 +4,13 @@ import json
 import pickle
 from pathlib import Path
 
+import boostcascade as bc
 import numpy as np
 import pytest
-from click.testing import CliRunner
-from PIL import Image
-
-import boostcascade as bc
 from boostcascade.cli import main
+from click.testing import CliRunner
 from depth_figures import FOCAL, scene
+from PIL import Image
 
 HEADS = [(80, 70, 1500), (230, 90, 3000)]
 

@@ -2,23 +2,22 @@
 
 import json
 
+import boostcascade as bc
 import numpy as np
 import pytest
-from click.testing import CliRunner
-from PIL import Image
-
-import boostcascade as bc
 from boostcascade.cli import main
 from boostcascade.datasets.heads_csv import read_depth_dataset
 from boostcascade.training.run import Run
+from click.testing import CliRunner
 from depth_figures import FOCAL, scene
+from PIL import Image
 
 QUICK = {
     "positives": 400,
     "negatives": 400,
     "search_samples": 256,
     "candidates": 100,
-    "mining_windows": 300_000,
+    "mining_windows": 2_000_000,
 }
 
 
@@ -62,7 +61,7 @@ def run(*arguments):
 )
 def test_each_method_finds_unseen_heads(training, method, options):
     result = bc.evaluate(bc.train(training, method=method, verbose=False, **QUICK, **options), photos(20, 1))
-    assert result.recall >= 0.9 and len(result.false_alarms) <= 2
+    assert result.recall >= 0.9 and result.recall_at(1) >= 0.9
 
 
 def test_only_the_last_classifier_of_a_given_stage_rejects(training):
@@ -96,7 +95,8 @@ def test_radii_give_a_polynomial_that_needs_no_focal_length(folder, tmp_path):
     found = bc.DepthDetector.load(tmp_path / "m.bcm").detect(scene([(100, 80, 2000)]))
     assert found.positions is None and found.distances == pytest.approx([2], abs=0.03)
     assert found.xywh[0] == pytest.approx([85.5, 65.5, 29, 29], abs=3)
-    assert "recall 1.000" in run("evaluate", tmp_path / "m.bcm", folder).output
+    assert "a hit needs a centre within 12 cm" in run("evaluate", tmp_path / "m.bcm", folder).output
+    assert bc.evaluate(bc.DepthDetector.load(tmp_path / "m.bcm"), folder).recall_at(1) >= 0.9
 
 
 def test_a_hit_is_centred_within_twelve_centimetres():

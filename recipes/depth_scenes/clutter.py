@@ -24,6 +24,17 @@ def beside_a_person(random: Generator) -> list[Solid]:
     return ([desk], [seat], [desk, seat], screen)[random.integers(4)]
 
 
+def crowded_desk(random: Generator) -> list[Solid]:
+    """Things of about a head's size on a desk, or on a larger thing, seen from level or above."""
+    parts = [solid("box", [0, 0.3, 0], [random.uniform(0.15, 0.9), 0.3, random.uniform(0.15, 0.5)])]
+    for _ in range(random.integers(2, 7)):
+        sizes = _sizes(random, 0.05, 0.16) * [1, random.uniform(0.8, 1.6), 1]
+        item = solid("box" if random.random() < 0.75 else "cylinder", [0, -sizes[1], 0], sizes)
+        parts.append(item.moved(rotation(random.uniform(0, 90)), random.normal(0, [0.3, 0, 0.2])))
+    turn = rotation(*random.normal([0, 12, 0], [30, 14, 4]))
+    return [part.moved(turn) for part in parts]
+
+
 def _sizes(random: Generator, low: float, high: float) -> np.ndarray:
     return np.exp(random.uniform(np.log(low), np.log(high), 3))
 

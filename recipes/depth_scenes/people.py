@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from boostcascade.datasets.heads_csv import DepthPhoto
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from boostcascade.datasets.heads_csv import DepthPhoto
 from depth_scenes.geometry import Floats, Solid, floats, limb, rotation, solid
 
 HEAD_DEPTH = 0.085
 """From a face to the middle of its head."""
-_NECK = floats([[0], [0.12], [0]])
+_NECK = floats([0, 0.12, 0])[:, None]
 _SPACING = 0.005
 
 
@@ -70,8 +70,8 @@ def recorded(body: Floats, close_head: Floats | None, random: Generator) -> Figu
         x, y, z = close_head
         head = close_head[:, (np.hypot(x / 0.105, (y + 0.01) / 0.145) < 1) & (np.abs(z + 0.04) < 0.1)]
     nod = rotation(*random.normal(0, [12, 8, 6])) * floats(random.uniform(0.9, 1.14, 3))
-    lowered = floats([[0], [random.uniform(-0.005, 0.035)], [random.uniform(-0.06, 0.015)]])
-    build = floats([[random.uniform(0.82, 1.2)], [1], [random.uniform(0.8, 1.3)]])
+    lowered = floats([0, random.uniform(-0.005, 0.035), random.uniform(-0.06, 0.015)])[:, None]
+    build = floats([random.uniform(0.82, 1.2), 1, random.uniform(0.8, 1.3)])[:, None]
     points = np.hstack([nod @ (head - _NECK) + _NECK, rest * build - lowered])
     return Figure(floats(points), [limb([0, 0.05, 0.02], [0, 0.2, 0.04], 0.04), *_hair(random)])
 

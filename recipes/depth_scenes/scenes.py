@@ -7,18 +7,25 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import groupby
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
-from numpy.random import Generator
-
 from boostcascade.datasets.heads_csv import DepthPhoto
+from numpy.random import Generator
+from numpy.typing import NDArray
+
 from depth_scenes import clutter, people, sensor
 from depth_scenes.geometry import HEIGHT, WIDTH, Camera, Floats, Solid, empty_buffer, floats, rotation, solid
 
 ROOM_FOCAL_PX = 288.0
 DISTANCES = (0.5, 4.5)
 
+_Choice = TypeVar("_Choice")
 _cloud = lru_cache(maxsize=2000)(people.cloud)
+
+
+def _any(choices: Sequence[_Choice], random: Generator) -> _Choice:
+    return choices[int(random.integers(len(choices)))]
 
 
 @lru_cache(maxsize=200)
@@ -46,13 +53,13 @@ class Sources:
 
     def room(self, random: Generator) -> DepthPhoto:
         """Half of the time any place is as likely as another, though most views are of one."""
-        views = self._places[random.integers(len(self._places))] if random.random() < 0.5 else self.rooms
-        return views[random.integers(len(views))]
+        views = _any(self._places, random) if random.random() < 0.5 else self.rooms
+        return _any(views, random)
 
     def pose(self, random: Generator) -> DepthPhoto:
         """A standing person. Few have an arm beside their head, and those are the hard ones."""
         choice = self._with_raised_arms if self._with_raised_arms and random.random() < 0.2 else self.standing
-        return choice[random.integers(len(choice))]
+        return _any(choice, random)
 
 
 def plain_scene(person: DepthPhoto, room: DepthPhoto | None, random: Generator) -> DepthPhoto:
@@ -79,7 +86,8 @@ def training_scene(sources: Sources, random: Generator) -> DepthPhoto:
     buffer = empty_buffer() if is_cut_out else _surroundings(sources, camera, heads, random)
     for layer in layers:
         np.minimum(buffer, layer, out=buffer)
-    seen, hidden = [], []
+    seen: list[tuple[float, float, float]] = []
+    hidden = seen.copy()
     for head, layer in zip(heads, layers, strict=True):
         (u, v), face = camera.pixel(head), camera.around(head, 0.11)
         own = layer[face] < np.inf
@@ -89,6 +97,29 @@ def training_scene(sources: Sources, random: Generator) -> DepthPhoto:
     is_clean = random.random() < (0.6 if is_cut_out else 0.12)
     pixels = sensor.as_millimetres(buffer) if is_clean else sensor.sensed(buffer, camera.focal_px, random)
     return DepthPhoto.from_depth(pixels, seen, hidden, focal_px=camera.focal_px)
+
+
+def empty_scene(sources: Sources, random: Generator) -> DepthPhoto:
+    """No people, and the worst of clutter: crowded desks, and scraps of one room before another."""
+    camera = Camera(random.uniform(250, 600))
+    buffer = _room_through(camera, _room(sources.room(random)), random) + np.float32(random.uniform(0, 2))
+
+    def patches(least: float) -> NDArray[np.bool_]:
+        field = sensor.noise(int(random.choice([12, 20, 32])), random) + 0.35 * sensor.noise(4, random)
+        return field > random.uniform(least, least + 1.2)
+
+    if random.random() < 0.5:
+        scraps = _room_through(camera, _room(sources.room(random)), random) + random.uniform(0, 1.5)
+        buffer = np.minimum(buffer, floats(np.where(patches(-0.2), scraps, np.inf)))
+    for _ in range(random.integers(3)):
+        place = camera.point(*random.uniform([40, 80, 0.9], [WIDTH - 40, HEIGHT, 3.5]))
+        _furnish(buffer, camera, [], [part.moved(rotation(), place) for part in clutter.crowded_desk(random)])
+    if random.random() < 0.5:
+        # Far and dark surfaces come back in scraps.
+        buffer[patches(-0.6) & (buffer > random.uniform(1, 3.5))] = np.inf
+    is_clean = random.random() < 0.3
+    pixels = sensor.as_millimetres(buffer) if is_clean else sensor.sensed(buffer, camera.focal_px, random)
+    return DepthPhoto.from_depth(pixels, focal_px=camera.focal_px)
 
 
 def _places(camera: Camera, count: int, random: Generator) -> list[Floats]:
@@ -116,7 +147,7 @@ def _person(sources: Sources, camera: Camera, head: Floats, random: Generator) -
     else:
         body = _cloud(sources.pose(random))
         wants_close = sources.close and random.random() < (0.6 if head[2] < 1.6 else 0.2)
-        face = _cloud(sources.close[random.integers(len(sources.close))]) if wants_close else None
+        face = _cloud(_any(sources.close, random)) if wants_close else None
         figure = (
             people.recorded(body, face, random)
             if face is not None or random.random() < 0.6

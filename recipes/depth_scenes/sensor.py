@@ -18,7 +18,7 @@ _FAR = np.float32(60)
 @cache
 def _texture(grain: int) -> Floats:
     coarse = np.random.default_rng(grain).standard_normal((1024 // grain,) * 2, np.float32)
-    smooth = floats(Image.fromarray(coarse).resize((1024, 1024), Image.Resampling.BILINEAR))
+    smooth = np.asarray(Image.fromarray(coarse).resize((1024, 1024), Image.Resampling.BILINEAR))
     return floats(smooth / smooth.std())
 
 

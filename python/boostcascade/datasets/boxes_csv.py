@@ -58,7 +58,7 @@ def _box(row: dict[str, str], where: str, table: Table) -> Box:
         w, h = w - x, h - y
     landmarks: tuple[float, ...] = ()
     if w > 0 and h > 0 and all(row.get(name) for name in _LANDMARKS):
-        values = [_coordinate(row[name], name, where, decimal_marks) for name in _LANDMARKS]
+        values = [table.number(row, name, where) for name in _LANDMARKS]
         landmarks = tuple((at - y) / h if index % 2 else (at - x) / w for index, at in enumerate(values))
     ignored = parse_flag(row.get("ignore", ""), "ignore")
     return Box((x, y, w, h), where, row.get("label", ""), ignored, landmarks)

@@ -60,7 +60,7 @@ def as_frame(depth: DepthInput, unit: Unit = None, focal_px: float | None = None
         values = np.where(values == -1, np.int16(0), values)
     is_16_bit = values.dtype.kind == "u" and values.itemsize == 2
     return _native.DepthFrame(
-        np.require(values, np.uint16 if is_16_bit else np.float32, "CA"), millimetres, focal_px
+        np.require(values, np.uint16 if is_16_bit else np.float32, ("C", "A")), millimetres, focal_px
     )
 
 

@@ -72,7 +72,7 @@ class _HeldOutFrames(HeldOut):
 
 class _PaperGrower(Grower):
     def _stage(self, state: State) -> State:
-        """With `stage_sizes`, a stage has its given length and the tightest threshold that loses no positive."""
+        """A stage of a given length gets the tightest threshold that loses no training positive."""
         trainer, sizes = self.trainer, cast(DepthOptions, self.options).sizes_of_stages()
         if not sizes:
             return super()._stage(state)
@@ -95,7 +95,9 @@ class _DepthRun(Run):
     def _spares_suspects(self, state: State) -> bool:
         return not cast(DepthOptions, self._options).fully_labelled and super()._spares_suspects(state)
 
-    def _pool(self, photos: Sequence[Photo], model: _native.Model, pixels: Pixels, wear: float) -> _native.Objects:
+    def _pool(
+        self, photos: Sequence[Photo], model: _native.Model, pixels: Pixels, wear: float
+    ) -> _native.Objects:
         options = self._options
         pool = _native.Heads(
             cast(_native.DepthModel, model), options.rotation, options.stretch, options.mirror
@@ -107,7 +109,8 @@ class _DepthRun(Run):
                 break
         if labelled and not len(pool):
             raise DatasetError(
-                "no window matches the labelled heads: each needs readings at its centre, and a window of 24 pixels"
+                "no window matches the labelled heads: each needs readings at its centre, "
+                "and must be near enough to fill a window of 24 pixels"
             )
         return cast(_native.Objects, pool)
 
@@ -175,7 +178,8 @@ def _with_focal_lengths(photos: Sequence[DepthPhoto]) -> list[Photo]:
             return photo
         if len(candidates := cameras.get(photo.size, set())) != 1:
             raise DatasetError(
-                f"{photo.name}: its focal length is not known; give it with --set focal_px=... or in a heads.csv"
+                f"{photo.name}: its focal length is not known; "
+                "give it with --set focal_px=... or in a heads.csv"
             )
         return replace(photo, focal_px=next(iter(candidates)))
 
