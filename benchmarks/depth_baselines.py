@@ -26,7 +26,6 @@ PAPER = {
 _AS_IN_THE_PAPER: dict[str, Any] = {
     "positives": 3000,
     "negatives": 8000,
-    "mining_windows": 40_000_000,
     "rotation": 0,
     "stretch": 0,
     "fully_labelled": True,

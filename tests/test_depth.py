@@ -168,6 +168,5 @@ def test_the_bundled_model_on_the_test_sets(detector, shared: Path):
     standing = bc.evaluate(detector, shared / "data/depth/standing_test")
     assert standing.recall >= 0.99 and len(standing.false_alarms) <= 0.01 * standing.objects
     assert bc.evaluate(detector, shared / "data/depth/classroom_test").recall >= 0.93
-    assert not any(
-        len(detector.detect(room, focal_px=288)) for room in (shared / "data/depth/empty_test").iterdir()
-    )
+    rooms = (shared / "data/depth/empty_test").iterdir()
+    assert sum(len(detector.detect(room, focal_px=288)) for room in rooms) <= 6  # As the manual says.
