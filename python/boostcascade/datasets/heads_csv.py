@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from boostcascade import _native
 from boostcascade.datasets import tables
 from boostcascade.datasets.annotations import DatasetError
+from boostcascade.datasets.boxes_csv import is_box_table
 from boostcascade.datasets.dataset import Dataset
 from boostcascade.datasets.files import ImageFinder, ImageNotFoundError, list_files
 from boostcascade.datasets.photo import Photo
@@ -152,13 +153,13 @@ def _parts(data: object, focal_px: float | None, unit: Unit) -> Iterator[Dataset
 
 def _table_of(path: Path) -> Path | None:
     if path.is_dir():
-        return next((file for file in path.glob("*.[cC][sS][vV]") if file.name.lower() == _NAME), None)
-    is_table = path.suffix.lower() in (".csv", ".tsv", ".txt") and path.is_file()
-    return (
-        path
-        if is_table and (path.name.lower() == _NAME or tables.find_header(_start_of(path), _LAYOUT))
-        else None
-    )
+        path = next((file for file in path.glob("*.[cC][sS][vV]") if file.name.lower() == _NAME), path)
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt") or not path.is_file():
+        return None
+    # The name alone claims a table with a bad header, but not one of heads' boxes in photos.
+    text = _start_of(path)
+    is_claimed = path.name.lower() == _NAME and not is_box_table(text)
+    return path if is_claimed or tables.find_header(text, _LAYOUT) else None
 
 
 def _start_of(path: Path) -> str:
