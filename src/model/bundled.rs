@@ -5,7 +5,9 @@ use std::path::Path;
 
 #[cfg(feature = "bundled")]
 const MODELS: &[(&str, &[u8])] = &[
+    ("face", include_bytes!("../../models/face.bcm")),
     ("face-fast", include_bytes!("../../models/face-fast.bcm")),
+    ("face-haar", include_bytes!("../../models/face-haar.bcm")),
     ("depth-face", include_bytes!("../../models/depth-face.bcm")),
 ];
 #[cfg(not(feature = "bundled"))]

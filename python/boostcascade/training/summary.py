@@ -48,7 +48,7 @@ def summarise(card: dict[str, Any]) -> str:
     if card["stopped"] in ("time", "unfinished"):
         advice.append("more training: run it again with --resume (and without --overwrite)")
     if card["stopped"] == "rounds" and recall < 0.98:
-        option = "refiner_rounds" if card["options"]["refiners"] else "rounds"
+        option = "refiner_rounds" if card["options"].get("refiners") else "rounds"
         advice.append(f"a longer cascade: --set {option}={2 * card['options'][option]}")
     if data["objects"] < 300:
         advice.append("more labelled objects; with so few, the held-out figures are rough")
