@@ -266,9 +266,9 @@ impl DepthProbe {
             (rows + columns).store_array(falling);
             (rows + columns.rotate_elements_left::<DIFFERENCES>()).store_array(rising);
         }
-        // SAFETY: every index is one of `rows` plus one of `columns`. `edges` clamps those to the
-        // frame, and an integral has a total for each of the frame's corners.
         let at = |index: i32| {
+            // SAFETY: every index is one of `rows` plus one of `columns`. `edges` clamps those to the
+            // frame, and an integral has a total for each of the frame's corners.
             u64::from_le_bytes(unsafe { *integral.totals().get_unchecked(index as u32 as usize) })
         };
         if self.family == DepthFamily::Differences {

@@ -28,7 +28,8 @@ def finished_model(result: Result, reason: str, facts: dict[str, Any]) -> _nativ
         "false_alarms": int((outcome.false_alarms >= cut).sum()),
         "megapixels": round(outcome.megapixels, 2),
     }
-    count = sum(result.model.up_to_refiner(part).weak_count for part in range(result.model.refiners + 1))
+    earlier = (result.model.up_to_refiner(part) for part in range(result.model.refiners))
+    count = result.model.weak_count + sum(model.weak_count for model in earlier)
     card = {**facts, "stopped": reason, "weak_classifiers": count, "held_out": held_out}
     return result.model.finished(scoring, json.dumps(card))
 
