@@ -40,7 +40,7 @@ class Table:
 
 
 def json_line(
-    name: str, pixels: NDArray[np.uint8], found: Detections, more: Sequence[Mapping[str, Any]] = ()
+    name: str, pixels: NDArray[Any], found: Detections, more: Sequence[Mapping[str, Any]] = ()
 ) -> str:
     """`more` has further fields for each detection."""
     detections = []
@@ -49,6 +49,10 @@ def json_line(
         entry: dict[str, Any] = dict(zip(("x", "y", "w", "h", "score", "angle"), values, strict=True))
         if one.landmarks is not None:
             entry["landmarks"] = [[_short(x), _short(y)] for x, y in one.landmarks[0]]
+        if one.distances is not None:
+            entry["distance"] = _short(one.distances[0])
+        if one.positions is not None:
+            entry["position"] = [_short(value) for value in one.positions[0]]
         detections.append({**entry, **fields})
     height, width = pixels.shape[:2]
     return json.dumps({"image": name, "width": width, "height": height, "detections": detections})

@@ -82,6 +82,8 @@ def _fit_curve(hits: NDArray[np.float64], alarms: NDArray[np.float64]) -> tuple[
 
 
 class HeldOut:
+    _likeness = staticmethod(overlaps)
+
     def __init__(self, photos: Sequence[Photo], pixels: Pixels) -> None:
         self._pixels = pixels
         self.photos: list[Photo] = []
@@ -102,13 +104,16 @@ class HeldOut:
         area = sum(photo.size[0] * photo.size[1] for photo in self.photos if not photo.is_crop)
         return Outcome(objects, alarms, area / 1e6)
 
-    def _judge(self, model: _native.Model, photo: Photo) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    def _detect(self, model: _native.Model, photo: Photo) -> NDArray[np.float32]:
         # A crop holds one object at about its own size, and nothing that counts as a false alarm.
         min_size = max(0.6 * float(photo.boxes[0, 2]), model.box_size[0] / 4) if photo.is_crop else None
         # The model prepares the image itself, so it must not be given a prepared one.
         image = self._pixels.of(photo) if model.preparation == "none" else photo.load()
-        rows = model.detect(image, min_size=min_size, threshold=0.0, threads=1)
-        verdicts = match(rows[:, :4], rows[:, 6], photo.boxes, photo.ignore, _MIN_IOU)
+        return model.detect(image, min_size=min_size, threshold=0.0, threads=1)
+
+    def _judge(self, model: _native.Model, photo: Photo) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        rows = self._detect(model, photo)
+        verdicts = match(rows[:, :4], rows[:, 6], photo.boxes, photo.ignore, _MIN_IOU, self._likeness)
         hits = rows[verdicts == HIT, 6]
         # As in mining, what touches an ignored region is no background, however that was drawn.
         is_clear = overlaps(rows[:, :4], photo.ignore).max(axis=1, initial=0) < _TOUCHING_IOU

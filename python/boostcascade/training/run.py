@@ -41,6 +41,8 @@ class Result:
 class Run:
     """One training run. Given the same state, a step always gives the same next state."""
 
+    _held_out_type, _grower_type = HeldOut, Grower
+
     def __init__(
         self,
         photos: Sequence[Photo],
@@ -64,8 +66,8 @@ class Run:
         backgrounds = [photo for photo in training if not photo.is_crop]
         if not backgrounds:
             backgrounds = [photo for photo in held if not photo.is_crop]
-        self._objects = pool_of(phase.view_of(training), state.model, options, pixels, options.wear, deadline)
-        held_objects = pool_of(phase.view_of(held), state.model, options, pixels, options.wear / 2, deadline)
+        self._objects = self._pool(phase.view_of(training), state.model, pixels, options.wear)
+        held_objects = self._pool(phase.view_of(held), state.model, pixels, options.wear / 2)
         if not (len(held_objects) and len(self._objects)):
             raise DatasetError("training needs objects in at least two photos, so that one can be held out")
         if state.model.refiners and not state.model.weak_count:
@@ -75,7 +77,7 @@ class Run:
             state = replace(state, model=model)
         self.state = state
         self._epoch = -1
-        self.held_out = HeldOut(held, pixels)
+        self.held_out = self._held_out_type(held, pixels)
         self._miner = Miner(backgrounds, pixels, seed_for(seed, _MINING), options.mining_windows)
         self._trainer = _native.Trainer(state.model, options, seed_for(seed, _SEARCH), threads)
         are_many = len(held_objects) >= _MANY_OBJECTS
@@ -84,7 +86,7 @@ class Run:
         patches = held_objects.draw(draws, per_object, seed_for(seed, _VALIDATION), threads)
         self._trainer.set_validation(patches, per_object)
         slack = 0 if are_many else 1 / math.sqrt(len(held_objects))
-        self._grower = Grower(self._trainer, options, slack, self._after_round)
+        self._grower = self._grower_type(self._trainer, options, slack, self._after_round)
         self.latest: Result | None = None
 
     def step(self) -> str | None:
@@ -126,6 +128,15 @@ class Run:
                 return Result(best, self.held_out.check(best))
         return last
 
+    def _pool(
+        self, photos: Sequence[Photo], model: _native.Model, pixels: Pixels, wear: float
+    ) -> _native.Objects:
+        return pool_of(photos, model, self._options, pixels, wear, self._deadline)
+
+    def _spares_suspects(self, state: State) -> bool:
+        """Whether mining leaves alone what looks like an object that nobody labelled."""
+        return state.survival < _GROWN_UP and len(self._trainer) >= LEAST_ROUNDS // 2
+
     def _is_late(self) -> bool:
         """A cascade that has hardly begun is of no use, however soon it comes."""
         is_usable = self.state.survival < 10 * _GROWN_UP or self.state.model.weak_count >= LEAST_ROUNDS // 2
@@ -149,7 +160,7 @@ class Run:
             # Most survivors now weigh nothing: take only those that would outlast a trim.
             model = model.with_last_threshold(max(state.lightest_sum, model.last_threshold))
         suspect_margin = math.inf
-        if state.survival < _GROWN_UP and len(trainer) >= LEAST_ROUNDS // 2:
+        if self._spares_suspects(state):
             typical_object = trainer.threshold_for(0.5 * trainer.detection_rate(), 0)
             suspect_margin = (typical_object - model.last_threshold) / _native.VOTE_UNIT
         wanted = max(options.negatives - state.heavy_negatives, options.negatives // 10)
