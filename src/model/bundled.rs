@@ -8,6 +8,7 @@ const MODELS: &[(&str, &[u8])] = &[
     ("face", include_bytes!("../../models/face.bcm")),
     ("face-fast", include_bytes!("../../models/face-fast.bcm")),
     ("face-haar", include_bytes!("../../models/face-haar.bcm")),
+    ("face-lbp", include_bytes!("../../models/face-lbp.bcm")),
     ("depth-face", include_bytes!("../../models/depth-face.bcm")),
 ];
 #[cfg(not(feature = "bundled"))]
