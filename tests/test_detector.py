@@ -198,7 +198,8 @@ def test_angles_find_a_rolled_face_and_say_its_roll(detector, degrees):
         rolled = opened.rotate(degrees, Image.Resampling.BICUBIC, center=tuple(FACE[:2] + FACE[2:] / 2))
     found = detector.detect(rolled, angles=[-90, -45, 0, 45, 90, 180], min_size=60)
     assert overlaps(found, FACE)[0] > 0.5
-    assert found.angles[0] == degrees
+    # The head itself leans a few degrees to the right.
+    assert abs((found.angles[0] + 4 - degrees + 180) % 360 - 180) < 6
 
 
 def test_angles_may_be_one_number_or_any_iterable(detector, photo):

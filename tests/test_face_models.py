@@ -1,12 +1,11 @@
 from importlib.resources import files
 
+import boostcascade as bc
 import numpy as np
 import pytest
-from PIL import Image
-
-import boostcascade as bc
 from boostcascade import cv
 from boostcascade.evaluation.matching import overlaps
+from PIL import Image
 
 FACE = [178, 72, 95, 95]
 # Read off the photo: the pupils, the tip of the nose and the corners of the mouth.

@@ -22,8 +22,10 @@ def run(*words):
 
 
 def short_model(card=""):
-    """The first five weak classifiers of the default model."""
-    return bc.Detector(_native.Model.load("face-fast").truncated(5).finished((0, 1, 0.5), card))
+    """The first five weak classifiers of face-fast."""
+    return bc.Detector(
+        _native.Model.load("face-fast").up_to_refiner(0).truncated(5).finished((0, 1, 0.5), card)
+    )
 
 
 def test_the_card_is_shown_whole():
@@ -67,7 +69,9 @@ def test_survivors_need_windows_and_weak_classifiers():
     with pytest.raises(ValueError, match="too small"):
         inspection.count_survivors(short_model(), [np.zeros((4, 4), np.uint8)])
     with pytest.raises(bc.ModelError, match="no weak classifiers"):
-        inspection.count_survivors(bc.Detector(_native.Model.load("face-fast").truncated(0)), [PHOTO])
+        inspection.count_survivors(
+            bc.Detector(_native.Model.load("face-fast").up_to_refiner(0).truncated(0)), [PHOTO]
+        )
 
 
 def test_the_picture_shows_both_signs_of_the_features():

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
+import boostcascade as bc
 import pytest
 from scenes import score
-
-import boostcascade as bc
 
 STORED = Path(__file__).parent / "data"
 

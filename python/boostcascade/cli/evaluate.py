@@ -14,7 +14,7 @@ from boostcascade.cli.detect_depth import camera_options, load_for_camera
 from boostcascade.cli.messages import note, printable, wrote
 from boostcascade.datasets import read_dataset
 from boostcascade.datasets.heads_csv import read_depth_dataset
-from boostcascade.detector import Detector
+from boostcascade.depth.detector import DepthDetector
 from boostcascade.evaluation.curve_picture import check_curve_path
 from boostcascade.evaluation.outputs import empty_folder
 from boostcascade.evaluation.results import DEFAULT_FALSE_POSITIVES
@@ -118,10 +118,10 @@ def evaluate(
         if any(save_mistakes.resolve().is_relative_to(Path(source).resolve()) for source in data):
             raise click.UsageError("keep --save-mistakes out of DATA, or it would be read as part of it")
     detector = load_for_camera(model, camera)
-    if isinstance(detector, Detector):
-        dataset = read_dataset(data, label=label, purpose="evaluate")
-    else:
+    if isinstance(detector, DepthDetector):
         dataset = read_depth_dataset(data, **camera)
+    else:
+        dataset = read_dataset(data, label=label, purpose="evaluate")
     note(dataset.summary())
     if dataset.clipped_boxes or dataset.skipped_boxes:
         note("Clipping and skipping apply to training: every readable box is scored as drawn.")
