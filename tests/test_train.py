@@ -11,7 +11,7 @@ import pytest
 from boostcascade import cv
 from boostcascade.training import summarise
 from boostcascade.training.cascades import detection_rates, stage_rate
-from boostcascade.training.held_out import Outcome
+from boostcascade.training.held_out import HeldOut, Outcome
 from boostcascade.training.options import checked, resolve
 from boostcascade.training.photos import split
 from boostcascade.training.run import Run
@@ -297,3 +297,24 @@ def test_scores_are_calibrated_and_the_threshold_lies_in_the_gap():
     assert 2 <= (alarms >= Outcome(hits, alarms, 10).scoring(0.5)[1]).sum() <= 9
     cut = Outcome(np.array([12.0, 9.0]), np.array([1.0]), 1).scoring(0)[1]
     assert cut == pytest.approx(3)
+
+
+def test_copies_of_a_file_are_held_out_together(data, tmp_path):
+    for name, (pixels, _) in zip("abc", [data[0], data[1], data[0]], strict=True):
+        Image.fromarray(pixels).save(tmp_path / f"{name}.png")
+    assert [photo.group for photo in bc.read_dataset(tmp_path).with_copies_grouped()] == ["a", "b", "a"]
+
+
+def test_boxes_too_long_for_any_window_are_refused(data):
+    with pytest.raises(ValueError, match="26 times as wide"):
+        bc.train([(pixels, [[0, 0, 182, 7]]) for pixels, _ in data], **QUICK)
+
+
+def test_large_photos_do_not_shrink_the_check():
+    huge = [bc.Photo(Path(f"{n}.jpg"), (6000, 4000), np.ones((1, 4)), np.ones((0, 4))) for n in range(150)]
+    assert len(HeldOut(huge, None).photos) == 50
+
+
+def test_branches_need_landmarks(data):
+    with pytest.raises(bc.DatasetError, match="landmarks"):
+        bc.train(data, **QUICK, refiners=1, branches=2)

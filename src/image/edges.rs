@@ -150,9 +150,11 @@ mod tests {
             PlaneKind::Edges,
             simd,
         );
-        let places =
-            || (0..3).flat_map(|plane| [(0, 0), (4, 2), (8, 4)].map(|(x, y)| (EDGE_PLANE + plane, x, y)));
-        let read = |lane: usize, (plane, x, y)| {
+        let places = || {
+            (0..3)
+                .flat_map(|plane| [(0usize, 0usize), (4, 2), (8, 4)].map(|(x, y)| (EDGE_PLANE + plane, x, y)))
+        };
+        let read = |lane: usize, (plane, x, y): (usize, usize, usize)| {
             [0, 1, 2, 3].map(|i| planes.bytes[planes.layout.offset(plane, x + i % 2, y + i / 2) + lane])
         };
         (0..patches.len()).map(|lane| places().map(|place| read(lane, place)).collect()).collect()

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
+import numpy as np
+
 from boostcascade.datasets.annotations import AnnotatedImage, Annotations, Box, DatasetError, stated_size
 from boostcascade.datasets.files import ImageFinder
 from boostcascade.datasets.tables import Layout, Table, find_header
@@ -59,6 +61,8 @@ def _box(row: dict[str, str], where: str, table: Table) -> Box:
     landmarks: tuple[float, ...] = ()
     if w > 0 and h > 0 and all(row.get(name) for name in _LANDMARKS):
         values = [table.number(row, name, where) for name in _LANDMARKS]
-        landmarks = tuple((at - y) / h if index % 2 else (at - x) / w for index, at in enumerate(values))
+        # Eyes that lie where the mouth does are placeholders, such as a row of -1.
+        if not np.allclose(np.add(values[0:2], values[2:4]), np.add(values[6:8], values[8:10]), atol=0.01):
+            landmarks = tuple((at - y) / h if index % 2 else (at - x) / w for index, at in enumerate(values))
     ignored = parse_flag(row.get("ignore", ""), "ignore")
     return Box((x, y, w, h), where, row.get("label", ""), ignored, landmarks)

@@ -6,7 +6,7 @@ import hashlib
 import struct
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import overload
 
@@ -110,8 +110,7 @@ class Dataset(Sequence[Photo]):
     def fingerprint(self) -> str:
         """A digest of every image's content, boxes and group, in order, and not of paths or times."""
         digest = hashlib.sha256()
-        checksums = map_on_threads(_content_checksum, self.photos, batch=32)
-        for photo, checksum in zip(self.photos, checksums, strict=True):
+        for photo, checksum in zip(self.photos, self._checksums(), strict=True):
             group = photo.group.encode(errors="replace")
             counts = (len(photo.boxes), len(photo.ignore), len(group), photo.is_crop)
             digest.update(struct.pack("<7Q", checksum, *photo.size, *counts))
@@ -119,6 +118,21 @@ class Dataset(Sequence[Photo]):
             if photo.landmarks is not None:
                 digest.update(photo.landmarks.astype("<f4").tobytes())
         return digest.hexdigest()
+
+    def with_copies_grouped(self) -> Dataset:
+        """Each copy of a file joins the first one's group, so that none is held out alone."""
+        groups: dict[int, str] = {}
+        pairs = zip(self.photos, self._checksums(), strict=True)
+        photos = [
+            replace(photo, group=groups.setdefault(checksum, photo.group))
+            if isinstance(photo.source, Path)
+            else photo
+            for photo, checksum in pairs
+        ]
+        return replace(self, photos=photos)
+
+    def _checksums(self) -> list[int]:
+        return list(map_on_threads(_content_checksum, self.photos, batch=32))
 
     def _contents(self) -> str:
         crops = sum(photo.is_crop for photo in self)

@@ -128,7 +128,7 @@ def train_on(
         "seed": int(seed),
         "options": resolved.as_dict(),
     }
-    fingerprint = dataset.fingerprint()
+    fingerprint, dataset = dataset.fingerprint(), dataset.with_copies_grouped()
     state = State.at_start(blank)
     if files:
         identity = {

@@ -13,7 +13,8 @@ from boostcascade.datasets import Photo
 from boostcascade.evaluation.matching import FALSE_ALARM, HIT, match, overlaps
 from boostcascade.training.photos import Pixels, in_runs
 
-# A check scans at most this many pixels of photos with objects, and as many of backgrounds.
+# A check scans photos with objects until it has seen both of these, and backgrounds likewise.
+_CHECKED_PHOTOS = 50
 _CHECKED_PIXELS = 60_000_000
 _TAIL = 30
 _MIN_IOU = 0.5
@@ -87,10 +88,12 @@ class HeldOut:
     def __init__(self, photos: Sequence[Photo], pixels: Pixels) -> None:
         self._pixels = pixels
         self.photos: list[Photo] = []
-        room = {True: _CHECKED_PIXELS, False: _CHECKED_PIXELS}
+        counts, areas = [0, 0], [0, 0]
         for photo in photos:
-            if room[len(photo.boxes) > 0] > 0:
-                room[len(photo.boxes) > 0] -= photo.size[0] * photo.size[1]
+            kind = len(photo.boxes) > 0
+            if areas[kind] < _CHECKED_PIXELS or counts[kind] < _CHECKED_PHOTOS:
+                counts[kind] += 1
+                areas[kind] += photo.size[0] * photo.size[1]
                 self.photos.append(photo)
 
     def check(self, model: _native.Model) -> Outcome:

@@ -159,6 +159,11 @@ def resolve(chosen: Mapping[str, Any], sizes: NDArray[np.float32], has_surroundi
     width, height = chosen.get("window", (width, width / aspect))
     shrink = min(1.0, _BOX_SIDES[1] / max(width, height))
     window = (even(width * shrink), even(height * shrink))
+    if "window" not in chosen and not 1 / 1.4 < aspect * window[1] / window[0] < 1.4:
+        raise ValueError(
+            f"the boxes are {aspect:.3g} times as wide as high, but a window's sides differ by at most "
+            f"{_BOX_SIDES[1] // _BOX_SIDES[0]} times; label a shorter part of each object"
+        )
     working = int(np.clip(12 * count, 8000, 60_000))
     is_granular = chosen["features"] == "granular"
     rounds = chosen.get(

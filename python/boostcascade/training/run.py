@@ -66,6 +66,9 @@ class Run:
         backgrounds = [photo for photo in training if not photo.is_crop]
         if not backgrounds:
             backgrounds = [photo for photo in held if not photo.is_crop]
+        if all(photo.is_crop for photo in held):
+            # A lone background cannot be held out, yet the threshold needs some false alarms.
+            held += backgrounds
         self._objects = self._pool(phase.view_of(training), state.model, pixels, options.wear)
         held_objects = self._pool(phase.view_of(held), state.model, pixels, options.wear / 2)
         if not (len(held_objects) and len(self._objects)):
@@ -117,6 +120,11 @@ class Run:
 
     def result(self) -> Result:
         """The whole cascade or, if it did clearly worse on the held-out photos, its best part."""
+        model = self._trainer.model()
+        if model.refiners and self._is_late() and model.weak_count < LEAST_ROUNDS // 2:
+            # So young a refiner would only make the model before it worse.
+            model = model.up_to_refiner(model.refiners - 1)
+            return Result(model, self.held_out.check(model))
         if self._options.branches > 1 and self._is_decisive:
             model = self.closed_branch()
             return Result(model, self.held_out.check(model))
