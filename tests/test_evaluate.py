@@ -10,6 +10,7 @@ import pytest
 from boostcascade.cli.evaluate import evaluate as command
 from boostcascade.datasets import read_dataset
 from boostcascade.evaluation import evaluate, match, save_curve, save_mistakes, save_sheets
+from boostcascade.images import as_array
 from click.testing import CliRunner
 from PIL import Image
 
@@ -23,7 +24,7 @@ class ScriptedDetector:
         self.answers = [np.array(rows, np.float32).reshape(-1, 5) for rows in answers]
 
     def detect(self, image, **_):
-        rows = self.answers[image[0, 0]]
+        rows = self.answers[as_array(image)[0, 0]]
         return SimpleNamespace(xywh=rows[:, :4], scores=rows[:, 4])
 
 

@@ -3,17 +3,30 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
+from functools import partial
 from os import PathLike
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
-from boostcascade import _native
+from boostcascade import _native, many
 from boostcascade.detections import Detections
-from boostcascade.images import ImageInput, as_array
+from boostcascade.images import ImageInput, as_array, load_reduced
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from boostcascade.video import Camera, Frame
 
 DEFAULT_MODEL = "face-fast"
+
+
+def reusable(options: dict[str, Any]) -> dict[str, Any]:
+    """Options of `detect` that serve many calls, although `angles` may be an iterator."""
+    angles = options.get("angles")
+    return options | {"angles": list(angles)} if isinstance(angles, Iterable) else options
 
 
 class Detector:
@@ -64,18 +77,99 @@ class Detector:
             raise ValueError(f'channels must be "rgb" or "bgr", not {channels!r}')
         if threads is not None and threads < 1:
             raise ValueError(f"threads must be at least 1, not {threads}")
-        rows = self._model.detect(
-            as_array(image),
-            channels == "bgr" and isinstance(image, np.ndarray),
-            min_size,
-            max_size,
-            threshold,
-            () if angles is None else list(angles) if isinstance(angles, Iterable) else [angles],
-            region,
-            threads or 0,
-        )
+        rolls = [] if angles is None else list(angles) if isinstance(angles, Iterable) else [angles]
+        if isinstance(image, (str, PathLike)):
+            return self._detect_in_file(image, min_size, max_size, threshold, rolls, region, threads or 0)
+        pixels, is_bgr = as_array(image), channels == "bgr" and isinstance(image, np.ndarray)
+        rows = self._model.detect(pixels, is_bgr, min_size, max_size, threshold, rolls, region, threads or 0)
+        return self._detections(rows, (pixels.shape[1], pixels.shape[0]))
+
+    @overload
+    def detect_many(
+        self, images: Iterable[ImageInput], *, return_errors: Literal[False] = False, **options: Any
+    ) -> Generator[Detections, None, None]: ...
+
+    @overload
+    def detect_many(
+        self, images: Iterable[ImageInput], *, return_errors: bool, **options: Any
+    ) -> Generator[Detections | Exception, None, None]: ...
+
+    def detect_many(
+        self,
+        images: Iterable[ImageInput],
+        *,
+        return_errors: bool = False,
+        executor: Executor | None = None,
+        ahead: int | None = None,
+        channels: Literal["rgb", "bgr"] = "rgb",
+        threads: int | None = None,
+        **options: Any,
+    ) -> Generator[Detections | Exception, None, None]:
+        """What `detect` gives for each image, in order, while later ones are decoded and searched.
+
+        Args:
+            images: Any iterable, also an endless one. Only a few images are held at a time.
+            return_errors: Yield an unreadable image's exception in its place, and go on.
+            executor: Where to run, such as a process pool or Dask's `client.get_executor()`.
+            ahead: The most tasks in flight: by default 4 per thread, or 64 on an executor.
+            threads: The most threads in all; on an executor, for each task, and by default one.
+            options: As for `detect`.
+        """
+        detect = partial(self.detect, **reusable(options))
+        return many.detect_many(detect, images, channels, threads, executor, ahead, return_errors)
+
+    def detect_video(
+        self, source: str | PathLike[str] | int | Camera, **options: Any
+    ) -> Generator[Frame, None, None]:
+        """Each frame of a video file or a camera, with its objects tracked. Needs the `video` extra.
+
+        The options are those of `boostcascade.video.detect_video`, which include those of `detect`.
+        """
+        from boostcascade.video import detect_video
+
+        return detect_video(self, source, **options)
+
+    def _detect_in_file(
+        self,
+        path: str | PathLike[str],
+        min_size: float | None,
+        max_size: float | None,
+        threshold: float | None,
+        angles: list[float],
+        region: Sequence[float] | None,
+        threads: int,
+    ) -> Detections:
+        # Bad options are refused first, in the caller's own numbers and without the file's name.
+        self._model.detect(np.zeros((0, 0), np.uint8), False, min_size, max_size, threshold, angles, region)
+        pixels, size, factor, origin = load_reduced(path, self._reduction(min_size), grey=not self.uses_colour)
+        least, most = (None if width is None else width / factor for width in (min_size, max_size))
+        if region is not None:
+            region = (np.subtract(region, (*origin, 0, 0)) / factor).tolist()
+        try:
+            rows = self._model.detect(pixels, False, least, most, threshold, angles, region, threads)
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+        if factor > 1:
+            start = np.clip(rows[:, :2] * factor + origin, 0, size)
+            end = np.clip((rows[:, :2] + rows[:, 2:4]) * factor + origin, 0, size)
+            rows[:, :4] = np.hstack([start, end - start])
+            rows[:, 7:] = rows[:, 7:] * factor + np.tile(origin, 5)
+        return self._detections(rows, size)
+
+    def _reduction(self, min_size: float | None) -> int:
+        """How many times smaller a photo may be decoded and still hold all the detail that is looked at."""
+        # A refiner looks closer than the first window does.
+        finest = max(self.min_size, self._model.window[0] if self._model.refiners else self._model.box_size[0])
+        return next((factor for factor in (8, 4, 2) if (min_size or 0) >= factor * finest), 1)
+
+    def _detections(self, rows: NDArray[np.float32], size: tuple[int, int]) -> Detections:
         landmarks = rows[:, 7:].reshape(-1, 5, 2).copy() if self._model.has_landmarks else None
-        return Detections(rows[:, :4].copy(), rows[:, 4].copy(), rows[:, 5].copy(), landmarks)
+        return Detections(rows[:, :4].copy(), rows[:, 4].copy(), rows[:, 5].copy(), landmarks, image_size=size)
+
+    @property
+    def uses_colour(self) -> bool:
+        """Whether the model makes its own grey from the colours, so that an image's luma will not do."""
+        return self._model.preparation == "gamma"
 
     @property
     def threshold(self) -> float:

@@ -32,6 +32,7 @@ def draw(image: ImageInput, detections: Detections) -> Image.Image:
             for x, y in found.landmarks[0].tolist():
                 pen.ellipse((x - stroke, y - stroke, x + stroke, y + stroke), _LANDMARK)
         label = f"{score:.2f} at {angle:g}\N{DEGREE SIGN}" if angle else f"{score:.2f}"
+        label = label if found.ids is None else f"#{found.ids[0]} {label}"
         _, _, right, bottom = pen.textbbox((0, 0), label, font)
         width, height = right + 2 * stroke, bottom + stroke
         left = max(0, min(min(x for x, _ in corners) - stroke // 2, picture.width - width))

@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Union
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcascade._extras import import_extra
+
 if TYPE_CHECKING:
     import PIL.Image
 
@@ -20,16 +22,21 @@ ImageInput: TypeAlias = Union[NDArray[Any], "PIL.Image.Image", str, os.PathLike[
 
 IMAGE_SUFFIXES = frozenset(
     {".avif", ".bmp", ".gif", ".jfif", ".jp2", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm"}
-    | {".tif", ".tiff", ".webp"}
+    | {".heic", ".heif", ".hif", ".jpe", ".mpo", ".tif", ".tiff", ".webp"}
 )
 MAX_PIXELS = 2**28
+FILE_ERRORS = (OSError, ValueError, ImportError)
+"""What one bad file can raise, which need not stop a job over many."""
 
 _PILLOW_DEFAULT_LIMIT = 2**30 // 12
 _ORIENTATION_TAG, _TIFF_WIDTH_TAG, _TIFF_HEIGHT_TAG = 0x0112, 256, 257
 # Cubic and Lanczos resampling overshoot 0..1 by a few tenths; pixels that run to 255 are a mistake.
 _FLOAT_OVERSHOOT = 0.3
+# A float file with nothing brighter than this runs from 0 to 1, with highlights above white.
+_FLOAT_HIGHLIGHTS = 4
 # An EXIF block is at most 64 KiB, and a PNG may keep it after the pixels.
 _PNG_TAIL_BYTES = 70_000
+_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 _UINT8 = np.dtype(np.uint8)
 
 
@@ -48,21 +55,50 @@ class ImageHeader(NamedTuple):
         return (height, width) if self.orientation >= 5 else (width, height)
 
 
+class ReducedImage(NamedTuple):
+    """A photo's upright pixels, perhaps decoded at a fraction of its size."""
+
+    pixels: NDArray[np.uint8]
+    size: tuple[int, int]
+    """The photo's own width and height."""
+    factor: int = 1
+    """The photo's pixels across each of these."""
+    origin: tuple[int, int] = (0, 0)
+    """Where these pixels start in the photo's. They overhang it if `factor` does not divide its size."""
+
+
 def load_image(path: str | os.PathLike[str]) -> NDArray[np.uint8]:
     """Decode a file to upright grey `(h, w)` or RGB `(h, w, 3)` pixels.
 
     Raises OSError for a missing, truncated or non-image file, and ValueError for one of more than
     `MAX_PIXELS` pixels or with values out of range.
     """
-    with _opened(path) as image:
+    with opened(path) as image:
         return _from_pillow(image)
+
+
+def load_reduced(path: str | os.PathLike[str], factor: int, *, grey: bool) -> ReducedImage:
+    """As `load_image`, but a JPEG is decoded `factor` (1, 2, 4 or 8) times smaller, and then `grey`."""
+    with opened(path) as image:
+        width, height = image.size
+        if factor == 1 or image.format not in ("JPEG", "MPO") or min(width, height) < factor:
+            pixels = _from_pillow(image)
+            return ReducedImage(pixels, (pixels.shape[1], pixels.shape[0]))
+        header = ImageHeader(image.size, _orientation(image.getexif()))
+        image.draft("L" if grey else None, (width // factor, height // factor))
+        pixels = _from_pillow(image)
+    # The overhang is at the stored right and bottom, which turning upright may bring to the left and top.
+    width, height = header.size
+    left = width - factor * pixels.shape[1] if header.orientation in (2, 3, 6, 7) else 0
+    top = height - factor * pixels.shape[0] if header.orientation in (3, 4, 7, 8) else 0
+    return ReducedImage(pixels, header.size, factor, (left, top))
 
 
 def read_header(path: str | os.PathLike[str]) -> ImageHeader:
     """Read a file's size and rotation. Only a JPEG or PNG that ends oddly is decoded, to check it."""
     from PIL import Image
 
-    with _opened(path) as image:
+    with opened(path) as image:
         size = image.size
         if image.format == "TIFF":  # Some versions of Pillow report a TIFF's size after rotation.
             tags = image.getexif()
@@ -100,7 +136,7 @@ def is_pillow_image(value: object) -> bool:
 
 
 @contextmanager
-def _opened(path: str | os.PathLike[str]) -> Iterator[PIL.Image.Image]:
+def opened(path: str | os.PathLike[str]) -> Iterator[PIL.Image.Image]:
     """Open a file with Pillow, and put its name on whatever goes wrong while it is open."""
     from PIL import Image, UnidentifiedImageError
 
@@ -109,6 +145,11 @@ def _opened(path: str | os.PathLike[str]) -> Iterator[PIL.Image.Image]:
         Image.MAX_IMAGE_PIXELS = MAX_PIXELS
     name = os.fspath(path)
     with Path(path).open("rb") as file:
+        if _is_heif(file.peek(64)[:64]):
+            try:
+                import_extra("pillow_heif", "heic").register_heif_opener()
+            except ImportError as error:
+                raise ImportError(f"{name}: {error}") from error
         try:
             with Image.open(file) as image:
                 if image.width * image.height > MAX_PIXELS:
@@ -120,10 +161,14 @@ def _opened(path: str | os.PathLike[str]) -> Iterator[PIL.Image.Image]:
             raise OSError(f"{name}: not an image, or not in a format that Pillow reads") from None
         except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
             raise ValueError(f"{name}: over the limit on pixels: {error}") from None
-        except (OSError, SyntaxError, EOFError, struct.error) as error:
+        except (OSError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
             raise OSError(f"{name}: the image is damaged or truncated ({error})") from error
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from error
+
+
+def _is_heif(start: bytes) -> bool:
+    return start[4:8] == b"ftyp" and start[8:12] in _HEIF_BRANDS and b"avif" not in start
 
 
 def _needs_decoding(path: Path, file_format: str | None) -> bool:
@@ -144,7 +189,8 @@ def _orientation(exif: PIL.Image.Exif) -> int:
     return value if isinstance(value, int) and 1 <= value <= 8 else 1
 
 
-def _from_pillow(image: PIL.Image.Image) -> NDArray[np.uint8]:
+def upright(image: PIL.Image.Image, orientation: int | None = None) -> PIL.Image.Image:
+    """The image as a viewer shows it, by an EXIF orientation: by default its own."""
     from PIL.Image import Transpose
 
     image.load()  # First, because Pillow turns a TIFF upright itself and then drops the tag.
@@ -156,10 +202,13 @@ def _from_pillow(image: PIL.Image.Image) -> NDArray[np.uint8]:
         6: Transpose.ROTATE_270,
         7: Transpose.TRANSVERSE,
         8: Transpose.ROTATE_90,
-    }.get(_orientation(image.getexif()))
+    }.get(orientation or _orientation(image.getexif()))
+    return image if turn is None else image.transpose(turn)
+
+
+def _from_pillow(image: PIL.Image.Image) -> NDArray[np.uint8]:
     from_16_bit_file = image.format in ("PNG", "PPM")
-    if turn is not None:
-        image = image.transpose(turn)
+    image = upright(image)
     if image.mode in ("1", "LA"):
         image = image.convert("L")
     elif image.mode in ("P", "PA"):  # Straight to RGB, Pillow warns about a palette's transparency.
@@ -172,6 +221,11 @@ def _from_pillow(image: PIL.Image.Image) -> NDArray[np.uint8]:
         brightest = pixels.max()
         if brightest <= 65535 and (from_16_bit_file or brightest > 255):
             pixels = pixels.astype(np.uint16)
+    # Float files have no agreed range, and Pillow's own convert("F") keeps 0 to 255.
+    if image.mode == "F" and pixels.size and (brightest := pixels.max()) > _FLOAT_HIGHLIGHTS:
+        pixels /= 255 if brightest <= 255 * (1 + _FLOAT_OVERSHOOT) else 65535
+    elif image.mode == "F":
+        np.minimum(pixels, 1, out=pixels)
     return _from_array(pixels)
 
 

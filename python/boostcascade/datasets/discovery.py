@@ -9,7 +9,8 @@ from pathlib import Path
 from boostcascade.datasets import yolo
 from boostcascade.datasets.annotations import Annotations, DatasetError
 from boostcascade.datasets.crops import read_crops
-from boostcascade.datasets.files import ImageFinder, folded, is_image, list_files, project_root
+from boostcascade.datasets.files import ImageFinder, folded, list_files, project_root
+from boostcascade.folders import is_image
 from boostcascade.datasets.formats import (
     ANNOTATION_SUFFIXES,
     COCO,

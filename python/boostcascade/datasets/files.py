@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from boostcascade.datasets.annotations import AnnotatedImage, Annotations, DatasetError, some_of
-from boostcascade.images import IMAGE_SUFFIXES
+from boostcascade.folders import is_image, walk
 
 MAX_FILES = 2_000_000
 
@@ -29,22 +29,11 @@ def list_files(folder: Path) -> list[Path]:
         raise error
 
     files: list[Path] = []
-    visited = set()
-    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
-        if (real := os.path.realpath(parent)) in visited:  # A link may lead back up.
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX", "@eaDir")))
-        base = Path(parent)
-        files.extend(base / name for name in sorted(names) if not name.startswith("."))
+    for parent, names in walk(folder, refuse):
+        files.extend(map(Path(parent).joinpath, names))
         if len(files) > MAX_FILES:
             raise DatasetError(f"{folder}: over the limit of {MAX_FILES:,} files in one folder tree")
     return files
-
-
-def is_image(path: Path) -> bool:
-    return path.suffix.lower() in IMAGE_SUFFIXES
 
 
 def folded(name: str) -> str:

@@ -1,9 +1,9 @@
 """Per-file work on threads, in order."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
+
+from boostcascade.parallel import map_in_order, thread_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -20,10 +20,5 @@ def map_on_threads(
         return [function(item) for item in items[start : start + batch]]
 
     starts = range(0, len(items), batch)
-    pool = ThreadPoolExecutor(threads or min(8, os.cpu_count() or 1))
-    try:
-        for first in range(0, len(starts), _TASKS_IN_FLIGHT):
-            for results in pool.map(run_batch, starts[first : first + _TASKS_IN_FLIGHT]):
-                yield from results
-    finally:
-        pool.shutdown(cancel_futures=True)
+    for results in map_in_order(run_batch, starts, threads or min(8, thread_count(None)), _TASKS_IN_FLIGHT):
+        yield from results

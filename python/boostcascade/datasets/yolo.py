@@ -8,7 +8,8 @@ from typing import Any
 
 from boostcascade.datasets.annotations import AnnotatedImage, Annotations, Box, DatasetError, counted
 from boostcascade.datasets.crops import BACKGROUND_FOLDERS
-from boostcascade.datasets.files import folded, is_image, list_files
+from boostcascade.datasets.files import folded, list_files
+from boostcascade.folders import is_image
 from boostcascade.datasets.splits import Purpose
 from boostcascade.datasets.text import content_lines, parse_number, read_text
 

@@ -13,6 +13,7 @@ from boostcascade.datasets import DataInput, Photo, read_dataset
 from boostcascade.datasets.threads import map_on_threads
 from boostcascade.evaluation.matching import FALSE_ALARM, HIT, assign
 from boostcascade.evaluation.results import DEFAULT_FALSE_POSITIVES, Curve, Evaluation, Mistake
+from boostcascade.images import ImageInput
 
 
 class Detects(Protocol):
@@ -21,7 +22,7 @@ class Detects(Protocol):
     @property
     def threshold(self) -> float: ...
 
-    def detect(self, image: NDArray[np.uint8], *, min_size: Any, threshold: float, threads: int) -> Any: ...
+    def detect(self, image: ImageInput, *, min_size: Any, threshold: float, threads: int) -> Any: ...
 
 
 class _PhotoResult(NamedTuple):
@@ -64,7 +65,7 @@ def evaluate(
     cut_off = float(detector.threshold if threshold is None else threshold)
 
     def score(photo: Photo) -> _PhotoResult:
-        found = detector.detect(photo.load(), min_size=min_size, threshold=0.0, threads=1)
+        found = detector.detect(photo.source, min_size=min_size, threshold=0.0, threads=1)
         return _judge(photo, found.xywh, found.scores, min_iou, cut_off)
 
     running = map_on_threads(score, dataset, threads=threads or os.cpu_count())

@@ -1,0 +1,55 @@
+"""Files that are written whole or not at all, and never over an input."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class Inputs:
+    """The files that a job reads, under whatever name or link."""
+
+    def __init__(self, paths: Iterable[str | os.PathLike[str]]) -> None:
+        self._identities = set(map(_identity, paths)) - {None}
+
+    def refuse(self, output: Path) -> None:
+        if _identity(output) in self._identities:
+            raise FileExistsError(f"{output} is an input, and is never replaced; choose another name")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A hidden file to write, which takes the place of `path` once the block has ended well.
+
+    It is for contents that are too large to hold in memory.
+    """
+    target = path.resolve()
+    if target.exists() and not target.is_file():
+        raise OSError(f"{path}: this is not a regular file")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{os.urandom(6).hex()}.partial")
+    try:
+        partial.touch(exist_ok=False)
+        if target.exists():
+            shutil.copymode(target, partial)
+        yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(target)
+    except OSError as error:
+        if error.strerror and (error.filename is None or partial.name in str(error.filename)):
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _identity(path: str | os.PathLike[str]) -> tuple[int, int] | None:
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino

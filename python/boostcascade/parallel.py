@@ -1,0 +1,72 @@
+"""Work on an executor, with results in order and only a few jobs in flight."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+TASKS_ON_A_CLUSTER = 64
+"""How many tasks are kept in flight on a caller's executor, which cannot be asked for its size."""
+
+
+def thread_count(threads: int | None) -> int:
+    """`threads`, or by default the number of cores that this process may use."""
+    if threads is not None and threads < 1:
+        raise ValueError(f"threads must be at least 1, not {threads}")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return threads or cores or 1
+
+
+def share_threads(threads: int | None, jobs: int) -> tuple[int, int]:
+    """How many jobs to run at once, and how many threads each may use."""
+    total = thread_count(threads)
+    at_once = max(1, min(total, jobs))
+    return at_once, total // at_once
+
+
+def map_on(
+    executor: Executor, work: Callable[[Job], Result], jobs: Iterable[Job], ahead: int
+) -> Generator[Result, None, None]:
+    """Like `map`. Jobs are drawn only `ahead` of the caller, so they may be endless and it may stop early."""
+    running: deque[Future[Result]] = deque()
+    remaining, failure = iter(jobs), None
+    try:
+        while True:
+            try:
+                job = next(remaining)
+            except StopIteration:
+                break
+            except Exception as error:  # The jobs before it still have their results.
+                failure = error
+                break
+            running.append(executor.submit(work, job))
+            if len(running) > ahead:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+        if failure is not None:
+            raise failure
+    finally:
+        for future in running:
+            future.cancel()
+
+
+def map_in_order(
+    work: Callable[[Job], Result], jobs: Iterable[Job], threads: int, ahead: int | None = None
+) -> Generator[Result, None, None]:
+    """`map_on` threads of its own. With one thread, the caller's does the work and nothing is drawn ahead."""
+    if threads == 1:
+        yield from map(work, jobs)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(threads) as pool:
+        yield from map_on(pool, work, jobs, ahead or 4 * threads)
