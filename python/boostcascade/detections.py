@@ -10,12 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcascade._extras import import_extra
+from boostcascade.images import ImageInput
 
 if TYPE_CHECKING:
     import PIL.Image
     import supervision
-
-    from boostcascade.images import ImageInput
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -42,6 +41,15 @@ class Detections:
         """`(n, 4)`: left, top, right and bottom."""
         return np.hstack([self.xywh[:, :2], self.xywh[:, :2] + self.xywh[:, 2:]])
 
+    def crops(self, image: ImageInput, size: int | tuple[int, int]) -> NDArray[np.uint8]:
+        """Each object upright, as `(n, height, width)` or `(n, height, width, 3)`; `size` is a side or both.
+
+        With landmarks, faces are aligned: the eyes lie at 0.35 of a square's height, the mouth at 0.73.
+        """
+        from boostcascade.alignment import crops
+
+        return crops(self, image, size)
+
     def draw(self, image: ImageInput) -> PIL.Image.Image:
         """An RGB copy of the image with the boxes, their scores and their landmarks."""
         from boostcascade.drawing import draw
@@ -59,6 +67,12 @@ class Detections:
             data=data,
         )
         return converted
+
+    @staticmethod
+    def join(parts: Sequence[Detections]) -> Detections:
+        """The rows of one or more results for the same image and model, in the order given."""
+        arrays: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._arrays()}
+        return replace(parts[0], **arrays)
 
     def _arrays(self) -> dict[str, Any]:
         values = ((one.name, getattr(self, one.name)) for one in fields(self))
