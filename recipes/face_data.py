@@ -13,11 +13,10 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
-
 from boostcascade import Photo, load_image
 from boostcascade.datasets import read_backgrounds, read_dataset
+from numpy.typing import NDArray
+from PIL import Image
 
 SOURCES = ("fairface", "mtfl", "voc", "wider", "scene")
 _LANDMARKS = [f"{point}_{axis}" for point in ("eye1", "eye2", "nose", "mouth1", "mouth2") for axis in "xy"]

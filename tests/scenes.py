@@ -1,9 +1,8 @@
 """Photos of a made-up object, a sign with a dark spot and a bar, for tests that train."""
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter
-
 from boostcascade.evaluation.matching import match
+from PIL import Image, ImageDraw, ImageFilter
 
 QUICK = {"positives": 1500, "negatives": 1500, "search_samples": 512, "candidates": 120, "verbose": False}
 # The two spots, the middle, and the bar's ends, as shares of the box.

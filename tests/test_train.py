@@ -5,12 +5,9 @@ import sys
 import time
 from pathlib import Path
 
+import boostcascade as bc
 import numpy as np
 import pytest
-from PIL import Image
-from scenes import POINTS, QUICK, scene, scenes, score
-
-import boostcascade as bc
 from boostcascade import cv
 from boostcascade.training import summarise
 from boostcascade.training.cascades import detection_rates, stage_rate
@@ -18,6 +15,8 @@ from boostcascade.training.held_out import Outcome
 from boostcascade.training.options import checked, resolve
 from boostcascade.training.photos import split
 from boostcascade.training.run import Run
+from PIL import Image
+from scenes import POINTS, QUICK, scene, scenes, score
 
 
 @pytest.fixture(scope="module")

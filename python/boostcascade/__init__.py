@@ -13,6 +13,7 @@ from boostcascade.images import load_image
 if TYPE_CHECKING:
     from boostcascade.datasets import Dataset, DatasetError, Photo, read_dataset
     from boostcascade.evaluation import evaluate
+    from boostcascade.redaction import Redactor
     from boostcascade.training import train
 
 # Imported on first use, so that a program that only detects starts quickly.
@@ -22,6 +23,7 @@ _HOMES = {
     "Photo": "datasets",
     "read_dataset": "datasets",
     "evaluate": "evaluation",
+    "Redactor": "redaction",
     "train": "training",
 }
 
@@ -32,6 +34,7 @@ __all__ = [
     "Detector",
     "ModelError",
     "Photo",
+    "Redactor",
     "__version__",
     "evaluate",
     "instruction_set",

@@ -71,7 +71,9 @@ class Detections:
     @staticmethod
     def join(parts: Sequence[Detections]) -> Detections:
         """The rows of one or more results for the same image and model, in the order given."""
-        arrays: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._arrays()}
+        arrays: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._arrays()
+        }
         return replace(parts[0], **arrays)
 
     def _arrays(self) -> dict[str, Any]:

@@ -143,7 +143,9 @@ class Detector:
     ) -> Detections:
         # Bad options are refused first, in the caller's own numbers and without the file's name.
         self._model.detect(np.zeros((0, 0), np.uint8), False, min_size, max_size, threshold, angles, region)
-        pixels, size, factor, origin = load_reduced(path, self._reduction(min_size), grey=not self.uses_colour)
+        pixels, size, factor, origin = load_reduced(
+            path, self._reduction(min_size), grey=not self.uses_colour
+        )
         least, most = (None if width is None else width / factor for width in (min_size, max_size))
         if region is not None:
             region = (np.subtract(region, (*origin, 0, 0)) / factor).tolist()
@@ -161,12 +163,16 @@ class Detector:
     def _reduction(self, min_size: float | None) -> int:
         """How many times smaller a photo may be decoded and still hold all the detail that is looked at."""
         # A refiner looks closer than the first window does.
-        finest = max(self.min_size, self._model.window[0] if self._model.refiners else self._model.box_size[0])
+        finest = max(
+            self.min_size, self._model.window[0] if self._model.refiners else self._model.box_size[0]
+        )
         return next((factor for factor in (8, 4, 2) if (min_size or 0) >= factor * finest), 1)
 
     def _detections(self, rows: NDArray[np.float32], size: tuple[int, int]) -> Detections:
         landmarks = rows[:, 7:].reshape(-1, 5, 2).copy() if self._model.has_landmarks else None
-        return Detections(rows[:, :4].copy(), rows[:, 4].copy(), rows[:, 5].copy(), landmarks, image_size=size)
+        return Detections(
+            rows[:, :4].copy(), rows[:, 4].copy(), rows[:, 5].copy(), landmarks, image_size=size
+        )
 
     @property
     def uses_colour(self) -> bool:

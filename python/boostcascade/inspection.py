@@ -16,8 +16,8 @@ import numpy as np
 from boostcascade import _native
 from boostcascade._extras import import_extra
 from boostcascade.detector import Detector
-from boostcascade.evaluation.outputs import new_file
 from boostcascade.images import ImageInput, as_array
+from boostcascade.outputs import new_file
 from boostcascade.training import summarise
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""Files that are written whole or not at all, and never over an input."""
+"""Where results go: checked before a long run, never over an input, and written whole or not at all."""
 
 from __future__ import annotations
 
@@ -18,6 +18,24 @@ class Inputs:
     def refuse(self, output: Path) -> None:
         if _identity(output) in self._identities:
             raise FileExistsError(f"{output} is an input, and is never replaced; choose another name")
+
+
+def new_file(path: str | os.PathLike[str], *, overwrite: bool) -> Path:
+    file = Path(path)
+    if file.is_dir():
+        raise IsADirectoryError(f"{file} is a folder; give the name of a file")
+    if file.exists() and not overwrite:
+        raise FileExistsError(f"{file} exists; choose another name, or replace it with --overwrite")
+    _check_parents(file)
+    return file
+
+
+def empty_folder(path: str | os.PathLike[str]) -> Path:
+    folder = Path(path)
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise FileExistsError(f"{folder} exists and is not an empty folder; choose another name")
+    _check_parents(folder)
+    return folder
 
 
 @contextmanager
@@ -45,6 +63,12 @@ def replacing(path: Path) -> Iterator[Path]:
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _check_parents(path: Path) -> None:
+    for parent in path.parents:
+        if parent.is_file():
+            raise NotADirectoryError(f"{parent} is a file, so {path} cannot be made")
 
 
 def _identity(path: str | os.PathLike[str]) -> tuple[int, int] | None:

@@ -10,7 +10,7 @@ import click
 from boostcascade import __version__
 from boostcascade.cli.messages import complain
 
-_COMMANDS = ("demo", "detect", "train", "evaluate", "inspect", "export")
+_COMMANDS = ("demo", "detect", "redact", "train", "evaluate", "inspect", "export")
 _INTERRUPTED = 130
 
 
@@ -47,5 +47,6 @@ def main() -> None:
     Examples:
       boostcascade demo
       boostcascade detect photo.jpg --draw found.jpg
+      boostcascade redact holiday/ -o to-share/
       boostcascade train photos/ -o plates.bcm
     """

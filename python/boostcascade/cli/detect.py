@@ -2,106 +2,241 @@
 
 from __future__ import annotations
 
-from typing import Any
+import io
+import sys
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 import numpy as np
-from numpy.typing import NDArray
 
-from boostcascade import drawing
-from boostcascade.cli import pictures
-from boostcascade.cli.messages import complain, wrote
-from boostcascade.cli.results import Table, json_line
-from boostcascade.detections import Detections
-from boostcascade.detector import DEFAULT_MODEL, Detector
-from boostcascade.images import load_image
+from boostcascade import parallel
+from boostcascade.cli import formats, pictures
+from boostcascade.cli.crops import Crops
+from boostcascade.cli.formats import Result
+from boostcascade.cli.inputs import Listing, runs_by_kind
+from boostcascade.cli.interrupts import termination_as_interrupt
+from boostcascade.cli.messages import note, wrote
+from boostcascade.cli.options import search_options
+from boostcascade.cli.progress import Progress, progress
+from boostcascade.detector import Detector
+from boostcascade.folders import is_video
+from boostcascade.images import FILE_ERRORS, load_image
+from boostcascade.outputs import Inputs, new_file, replacing
 
-
-def _numbers(_: click.Context, option: click.Parameter, text: str | None) -> list[float] | None:
-    if text is None:
-        return None
-    try:
-        numbers = [float(part) for part in text.split(",")]
-    except ValueError:
-        raise click.BadParameter(f"give numbers with commas between them, not {text!r}") from None
-    if option.name == "region" and len(numbers) != 4:
-        raise click.BadParameter(f"give four numbers, X,Y,W,H, not {text!r}")
-    return numbers
+if TYPE_CHECKING:
+    from boostcascade.video import Camera, Frame
 
 
-@click.command(short_help="Find faces, or another model's objects, in photos.")
-@click.argument("photos", nargs=-1, required=True, metavar="PHOTO...")
+@click.command(short_help="Find faces, or another model's objects, in photos and video.")
+@click.argument("sources", nargs=-1, metavar="SOURCE...")
+@search_options(min_size="the model's own", threshold="the model's own", angles="0")
+@click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each photo or frame.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print a row of CSV for each box.")
+@click.option("--coco", "as_coco", is_flag=True, help="Print a COCO annotation file.")
 @click.option(
-    "--model",
-    default=DEFAULT_MODEL,
-    show_default=True,
-    help="A bundled model's name, a model file or an OpenCV XML file.",
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Write the results here: as .jsonl, .csv, .json (COCO) or .txt.",
 )
+@click.option("--draw", metavar="PATH", help="Draw the boxes: into a file, or a folder for several.")
+@click.option("--crop", metavar="DIR", help="Save each object as a picture in this folder.")
 @click.option(
-    "--min-size", type=float, metavar="PIXELS", help="The least width of a box.  [default: the model's own]"
+    "--crop-size",
+    type=click.IntRange(1, 4096),
+    metavar="PIXELS",
+    help="Align the crops, in squares this wide.",
 )
-@click.option("--max-size", type=float, metavar="PIXELS", help="The greatest width of a box.")
+@click.option("--videos", is_flag=True, help="Search the videos in folders too.")
+@click.option("--camera", metavar="DEVICE", help="Watch a camera, such as 0, until Ctrl-C.")
 @click.option(
-    "--threshold",
-    type=click.FloatRange(0, 1),
-    metavar="SCORE",
-    help="The least score; 0 gives all that passed the cascade.  [default: the model's own]",
+    "--every", type=click.IntRange(min=1), default=1, metavar="N", help="Search each Nth frame only."
 )
-@click.option(
-    "--angles",
-    callback=_numbers,
-    metavar="A,B,...",
-    help="The rolls to look at, in degrees counter-clockwise.  [default: 0]",
-)
-@click.option("--region", callback=_numbers, metavar="X,Y,W,H", help="Search only this part of each photo.")
-@click.option("--threads", type=click.IntRange(min=1), help="The most threads to use.  [default: all cores]")
-@click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each photo.")
-@click.option("--draw", metavar="PATH", help="Draw the boxes: into a file, or a folder for several photos.")
-@click.option("--overwrite", is_flag=True, help="Let --draw replace files, though never a PHOTO.")
+@click.option("--no-track", is_flag=True, help="Give each frame's own boxes: no ids, smoothing or bridging.")
+@click.option("--overwrite", is_flag=True, help="Replace existing files, though never a SOURCE.")
 @click.pass_context
 def detect(
     context: click.Context,
     /,
-    photos: tuple[str, ...],
+    sources: tuple[str, ...],
     model: str,
     as_json: bool,
+    as_csv: bool,
+    as_coco: bool,
+    output: Path | None,
     draw: str | None,
+    crop: str | None,
+    crop_size: int | None,
+    videos: bool,
+    camera: str | None,
+    every: int,
+    no_track: bool,
     overwrite: bool,
+    threads: int | None,
     **options: Any,
 ) -> None:
-    """Find faces, or another model's objects, in each PHOTO.
+    """Find faces, or another model's objects, in each SOURCE: a photo, a video, a folder or a glob.
 
-    Boxes are the left, top, width and height in pixels, best first. A photo that cannot be read is named
+    Boxes are the left, top, width and height in pixels, best first. A file that cannot be read is named
     on standard error and makes the exit status 1; the others are still searched.
 
     \b
     Examples:
       boostcascade detect photo.jpg --draw found.jpg
-      boostcascade detect *.jpg --angles -30,0,30 --json
+      boostcascade detect holiday/ -o faces.csv --crop faces/
+      boostcascade detect clip.mp4 --min-size 48 --json
     """
+    if bool(sources) == (camera is not None):
+        raise click.UsageError("give a SOURCE or --camera" + (", not both" if sources else ""))
+    if camera is not None and (draw or crop):
+        raise click.UsageError("--draw and --crop need files, not --camera")
+    if crop_size and not crop:
+        raise click.UsageError("--crop-size needs --crop")
+    asked = [kind for kind, flag in (("json", as_json), ("csv", as_csv), ("coco", as_coco)) if flag]
+    kind = formats.kind_for(asked, output)
     detector = Detector.load(model)
     # A bad option is reported once, here, and not for every photo.
     detector.detect(np.zeros((0, 0), np.uint8), **options)
-    files = [] if draw is None else pictures.plan(photos, draw, overwrite=overwrite)
-    table, failed = Table(photos), False
-    for index, photo in enumerate(photos):
+
+    listing = Listing.of(sources, videos=videos, skip=(draw, crop))
+    has_video = camera is not None or any(map(is_video, listing.paths))
+    if has_video and no_track and (crop or (draw and every > 1)):
+        raise click.UsageError("in a video, --crop, and --draw with --every, need tracking")
+    inputs = Inputs([model, *listing.paths] if output or draw or crop else [])
+    drawings = pictures.destinations(listing, draw, "--draw", pictures.FORMATS) if draw else []
+    for file in [*drawings, *([output] if output else [])]:
+        inputs.refuse(file)
+        new_file(file, overwrite=overwrite)
+    crops = Crops(listing, crop, crop_size, inputs, overwrite) if crop else None
+    if listing.skipped_videos:
+        note(f"Videos passed over: {listing.skipped_videos:,}. To search them too, add --videos.")
+
+    with (
+        termination_as_interrupt(),
+        _opened(output) as stream,
+        formats.writing(kind, stream, listing.paths or [f"camera {camera}"], has_video) as results,
+        progress(len(listing.paths), has_video) as shown,
+    ):
+        shares_terminal = stream.isatty()
+
+        def report(result: Result) -> None:
+            if shares_terminal:
+                shown.make_way()
+            results.add(result)
+            if output is None:
+                stream.flush()
+
+        for problem in listing.problems:
+            shown.fail(problem)
+        video_options = {"track": not no_track, "every": every}
+        job = _Job(detector, options, video_options, threads, listing.paths, drawings, crops, report, shown)
+        if camera is None:
+            job.run()
+        else:
+            job.watch(camera)
+    for target in (draw if drawings else None, output):
+        if target and Path(target).exists():
+            wrote(Path(target))
+    context.exit(int(shown.failed))
+
+
+@contextmanager
+def _opened(output: Path | None) -> Iterator[TextIO]:
+    """A name that is not UTF-8 goes out as the bytes that it is."""
+    if output is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="surrogateescape")
+        yield sys.stdout
+        return
+    with replacing(output) as path, path.open("w", encoding="utf-8", errors="surrogateescape") as file:
+        yield file
+
+
+@dataclass
+class _Job:
+    detector: Detector
+    options: dict[str, Any]
+    video_options: dict[str, Any]
+    threads: int | None
+    paths: list[str]
+    drawings: list[Path]
+    crops: Crops | None
+    report: Callable[[Result], None]
+    progress: Progress
+
+    def run(self) -> None:
+        for are_videos, indices in runs_by_kind(self.paths):
+            at_once, each = parallel.share_threads(self.threads, len(indices))
+            outcomes: Generator[Result | Exception | None, None, None]
+            if are_videos:
+                outcomes = (outcome for index in indices for outcome in self._video(index))
+            else:
+                outcomes = parallel.map_in_order(partial(self._photo, each), indices, at_once)
+            with closing(outcomes):
+                for outcome in outcomes:
+                    self._take(outcome)
+
+    def watch(self, device: str) -> None:
+        from boostcascade.video import Camera
+
+        camera = Camera(device)
+        with suppress(KeyboardInterrupt), closing(self._frames(camera)) as frames:  # Its only way to end.
+            for frame in frames:
+                self._take(Result(str(camera), frame.found, frame.index, frame.time))
+
+    def _take(self, outcome: Result | Exception | None) -> None:
+        """A result, a file's failure, or None for the end of a video."""
+        if isinstance(outcome, Result):
+            self.report(outcome)
+        elif outcome is not None:
+            self.progress.fail(outcome)
+        if isinstance(outcome, Result) and outcome.frame is not None:
+            self.progress.frame_done(outcome.time)
+        else:
+            self.progress.file_done()
+
+    def _photo(self, threads: int, index: int) -> Result | Exception:
+        path = self.paths[index]
         try:
-            pixels, found = _search(detector, photo, options)
-        except (OSError, ValueError) as error:
-            complain(error)
-            failed = True
-            continue
-        click.echo(json_line(photo, pixels, found) if as_json else table.rows(photo, found))
-        if files:
-            pictures.save(drawing.draw(pixels, found), files[index])
-            wrote(files[index])
-    context.exit(int(failed))
+            found = self.detector.detect(path, threads=threads, **self.options)
+            if self.drawings or (self.crops and found):
+                pixels = load_image(path)  # At full size, which the search may not have needed.
+                if self.drawings:
+                    pictures.save(found.draw(pixels), self.drawings[index])
+                if self.crops:
+                    self.crops.save_photo(index, pixels, found)
+        except FILE_ERRORS as error:
+            return error
+        return Result(path, found)
+
+    def _video(self, index: int) -> Iterator[Result | Exception | None]:
+        path = self.paths[index]
+        try:
+            with closing(self._frames(path)) as found:
+                frames = self.crops.saving_video(index, found) if self.crops else found
+                if self.drawings:
+                    frames = _drawing(Path(path), self.drawings[index], frames, self.threads)
+                yield from (Result(path, frame.found, frame.index, frame.time) for frame in frames)
+        except FILE_ERRORS as error:
+            yield error
+        else:
+            yield None
+
+    def _frames(self, source: str | Camera) -> Generator[Frame, None, None]:
+        return self.detector.detect_video(source, threads=self.threads, **self.video_options, **self.options)
 
 
-def _search(detector: Detector, photo: str, options: dict[str, Any]) -> tuple[NDArray[np.uint8], Detections]:
-    """Every error names the photo."""
-    pixels = load_image(photo)
-    try:
-        return pixels, detector.detect(pixels, **options)
-    except ValueError as error:
-        raise ValueError(f"{photo}: {error}") from None
+def _drawing(source: Path, output: Path, frames: Iterator[Frame], threads: int | None) -> Iterator[Frame]:
+    """Pass the frames on, and write the video with their boxes."""
+    from boostcascade.video.writing import rewriting
+
+    with rewriting(source, output, threads) as copy:
+        for picture, frame in zip(copy.pictures(), frames, strict=True):
+            copy.add(picture, np.asarray(frame.found.draw(frame.image)))
+            yield frame

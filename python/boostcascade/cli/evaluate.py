@@ -13,9 +13,9 @@ from boostcascade.cli.messages import note, printable, wrote
 from boostcascade.datasets import read_dataset
 from boostcascade.detector import Detector
 from boostcascade.evaluation.curve_picture import check_curve_path
-from boostcascade.evaluation.outputs import empty_folder
 from boostcascade.evaluation.results import DEFAULT_FALSE_POSITIVES
 from boostcascade.evaluation.sheets import check_sheet_paths
+from boostcascade.outputs import empty_folder
 
 
 class _CommandWithCountList(click.Command):

@@ -9,7 +9,7 @@ import click
 from boostcascade.cli.inputs import refuse_inputs
 from boostcascade.cli.messages import wrote
 from boostcascade.detector import Detector
-from boostcascade.evaluation.outputs import new_file
+from boostcascade.outputs import new_file
 
 
 @click.command(short_help="Write a Haar or LBP model as an OpenCV XML file.")

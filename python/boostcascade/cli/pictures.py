@@ -1,37 +1,50 @@
-"""Where drawn pictures go, so that none replaces a photo or another picture."""
+"""Where pictures go, so that none replaces a photo or another picture."""
 
 from __future__ import annotations
 
 import io
 import itertools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from PIL import Image
 
 from boostcascade import _native
-from boostcascade.cli.inputs import refuse_inputs
+from boostcascade.cli.inputs import Listing
+from boostcascade.folders import is_image, is_video
 
-_FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG", ".bmp": "BMP", ".tif": "TIFF", ".tiff": "TIFF"}
+FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG", ".bmp": "BMP", ".tif": "TIFF", ".tiff": "TIFF"}
 
 
-def plan(photos: Sequence[str], target: str, *, overwrite: bool) -> list[Path]:
-    """A file for each photo's picture: `target` itself for one photo, or a file in it if it is a folder."""
-    # Imported here, as it brings the data set readers with it.
-    from boostcascade.evaluation.outputs import new_file
-
+def destinations(listing: Listing, target: str, option: str, suffixes: Collection[str]) -> list[Path]:
+    """A file for each input: `target` itself for one, or if it is a folder a file in it."""
     is_folder = Path(target).is_dir() or target.endswith(("/", os.sep))
-    names_picture = Path(target).suffix.lower() in _FORMATS
-    if not is_folder and len(photos) > 1 and names_picture:
-        raise ValueError(f"with several photos, --draw needs a folder, not {target}")
-    if not is_folder and len(photos) == 1 and not names_picture:
-        raise ValueError(
-            f"{target}: end a picture's name in one of {', '.join(_FORMATS)}, or a folder's in /"
-        )
-    files = _files_in(Path(target), photos) if is_folder or len(photos) > 1 else [Path(target)]
-    refuse_inputs(files, photos)
-    return [new_file(file, overwrite=overwrite) for file in files]
+    names_file = is_image(target) or is_video(target)
+    if not is_folder and not listing.is_one_file and names_file:
+        raise ValueError(f"with several files, {option} needs a folder, not {target}")
+    if is_folder or not listing.is_one_file:
+        return files_in(Path(target), listing.names(), suffixes)
+    allowed = _allowed(listing.paths[0], suffixes)
+    if Path(target).suffix.lower() not in allowed:
+        raise ValueError(f"{target}: end the name in one of {', '.join(allowed)}, or a folder's in /")
+    return [Path(target)]
+
+
+def files_in(folder: Path, names: Iterable[str], suffixes: Collection[str]) -> list[Path]:
+    """Names that differ even where a file system ignores case, each in a format that can be written."""
+    files: dict[str, Path] = {}
+    spare: dict[str, Iterator[Path]] = {}
+    for name in names:
+        # A glob may climb out of its start; its files must still land inside the folder.
+        file = folder.joinpath(*(part for part in Path(name).parts if part != ".."))
+        if file.suffix.lower() not in _allowed(name, suffixes):
+            file = file.with_name(file.name + (".mkv" if is_video(name) else ".png"))
+        if (key := str(file).casefold()) in files:
+            others = spare.setdefault(key, numbered(file))
+            file = next(other for other in others if str(other).casefold() not in files)
+        files[str(file).casefold()] = file
+    return list(files.values())
 
 
 def numbered(path: Path) -> Iterator[Path]:
@@ -41,7 +54,7 @@ def numbered(path: Path) -> Iterator[Path]:
 
 
 def encode(picture: Image.Image, suffix: str) -> bytes:
-    buffer, file_format = io.BytesIO(), _FORMATS[suffix.lower()]
+    buffer, file_format = io.BytesIO(), FORMATS[suffix.lower()]
     picture.save(buffer, file_format, **({"quality": 90} if file_format == "JPEG" else {}))
     return buffer.getvalue()
 
@@ -51,11 +64,9 @@ def save(picture: Image.Image, file: Path) -> None:
     _native.write_atomically(file, encode(picture, file.suffix))
 
 
-def _files_in(folder: Path, photos: Sequence[str]) -> list[Path]:
-    """Names that differ even where a file system ignores case."""
-    files: dict[str, Path] = {}
-    for photo in map(Path, photos):
-        name = photo.name if photo.suffix.lower() in _FORMATS else f"{photo.name}.png"
-        file = next(file for file in numbered(folder / name) if file.name.casefold() not in files)
-        files[file.name.casefold()] = file
-    return list(files.values())
+def _allowed(source: str, photo_suffixes: Collection[str]) -> Collection[str]:
+    if not is_video(source):
+        return photo_suffixes
+    from boostcascade.video import writing
+
+    return writing.FORMATS

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
 from boostcascade import training
+from boostcascade.cli.interrupts import termination_as_interrupt
 from boostcascade.cli.messages import note, printable, wrote
 from boostcascade.training.options import checked
 from boostcascade.training.state import checkpoint_path
@@ -80,7 +78,7 @@ def train(
     checked(method, options)
     before = {file: _version(file) for file in (output, checkpoint_path(output))}
     try:
-        with _termination_as_interrupt():
+        with termination_as_interrupt():
             training.train(
                 list(data),
                 list(backgrounds) or None,
@@ -107,15 +105,6 @@ def _options(settings: list[str]) -> dict[str, Any]:
         if options.setdefault(key, value) != value:
             raise click.UsageError(f"{key!r} is given twice, as {options[key]!r} and as {value!r}")
     return options
-
-
-@contextmanager
-def _termination_as_interrupt() -> Iterator[None]:
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)
 
 
 def _version(file: Path) -> tuple[int, int] | None:

@@ -10,7 +10,6 @@ from boostcascade.datasets import yolo
 from boostcascade.datasets.annotations import Annotations, DatasetError
 from boostcascade.datasets.crops import read_crops
 from boostcascade.datasets.files import ImageFinder, folded, list_files, project_root
-from boostcascade.folders import is_image
 from boostcascade.datasets.formats import (
     ANNOTATION_SUFFIXES,
     COCO,
@@ -23,6 +22,7 @@ from boostcascade.datasets.formats import (
     format_of,
 )
 from boostcascade.datasets.splits import Purpose, choose_subset
+from boostcascade.folders import is_image
 
 _KNOWN = "boxes.csv, COCO JSON, YOLO, Pascal VOC XML, dlib XML, or OpenCV's info.dat, bg.txt or .vec"
 _BACKGROUND_LIST = re.compile(r"bg|neg|background", re.IGNORECASE)

@@ -9,9 +9,9 @@ from typing import Any
 from boostcascade.datasets.annotations import AnnotatedImage, Annotations, Box, DatasetError, counted
 from boostcascade.datasets.crops import BACKGROUND_FOLDERS
 from boostcascade.datasets.files import folded, list_files
-from boostcascade.folders import is_image
 from boostcascade.datasets.splits import Purpose
 from boostcascade.datasets.text import content_lines, parse_number, read_text
+from boostcascade.folders import is_image
 
 CLASS_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt")
 

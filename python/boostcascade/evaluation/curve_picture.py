@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from boostcascade._extras import import_extra
-from boostcascade.evaluation.outputs import new_file
 from boostcascade.evaluation.results import Evaluation
+from boostcascade.outputs import new_file
 
 _SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 

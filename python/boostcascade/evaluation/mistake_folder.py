@@ -9,8 +9,8 @@ import numpy as np
 
 from boostcascade.evaluation.cutouts import Cutout, cut_out
 from boostcascade.evaluation.matching import overlaps
-from boostcascade.evaluation.outputs import empty_folder
 from boostcascade.evaluation.results import Evaluation, Mistake
+from boostcascade.outputs import empty_folder
 
 MAX_SAVED = 5000
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from boostcascade.evaluation.cutouts import Cutout, cut_out
-from boostcascade.evaluation.outputs import new_file
 from boostcascade.evaluation.results import Evaluation, Mistake
+from boostcascade.outputs import new_file
 
 if TYPE_CHECKING:
     from PIL import Image

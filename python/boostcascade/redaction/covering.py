@@ -32,7 +32,9 @@ def covers_of(found: Detections, margin: float) -> Covers:
 
 def in_pixels(covers: Covers, size: tuple[int, int]) -> NDArray[np.int64]:
     """Rounded outwards and clipped to an image's size, without those that are then empty."""
-    edges = np.clip(np.hstack([np.floor(covers[:, :2]), np.ceil(covers[:, 2:])]), 0, size * 2).astype(np.int64)
+    edges = np.clip(np.hstack([np.floor(covers[:, :2]), np.ceil(covers[:, 2:])]), 0, size * 2).astype(
+        np.int64
+    )
     return edges.compress((edges[:, 2:] > edges[:, :2]).all(axis=1), axis=0)
 
 

@@ -22,7 +22,7 @@ from boostcascade.redaction.covering import STYLES, Covers, Style, cover, covers
 from boostcascade.redaction.search import Search
 from boostcascade.redaction.timeline import Timeline
 from boostcascade.video.detection import search
-from boostcascade.video.writing import rewrite
+from boostcascade.video.writing import rewriting
 
 MARGIN = 0.25
 _MAX_MARGIN = 10
@@ -125,14 +125,14 @@ class Redactor:
     def _video(self, source: Path, output: Path, threads: int | None, on_frame: OnFrame | None) -> Report:
         """The search reads the file by itself, ahead of the painting, so that only boxes wait in memory."""
         report, timeline = Report(), Timeline(self._margin, self._detector.threshold)
-        with closing(search(source, self._search, self._detector.uses_colour, threads)) as searched:
-            report.left_out = rewrite(
-                source,
-                output,
-                timeline.covers((picture.time, found) for picture, found in searched if found is not None),
-                lambda picture, covers: self._paint(picture.rgb(), covers, picture.time, report, on_frame),
-                threads,
+        searched = search(source, self._search, self._detector.uses_colour, threads)
+        with closing(searched), rewriting(source, output, threads) as copy:
+            moving = timeline.covers(
+                (picture.time, found) for picture, found in searched if found is not None
             )
+            for picture, covers in zip(copy.pictures(), moving, strict=True):
+                copy.add(picture, self._paint(picture.rgb(), covers, picture.time, report, on_frame))
+            report.left_out = copy.left_out()
         report.objects = timeline.track_count
         return report
 

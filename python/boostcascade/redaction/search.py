@@ -42,8 +42,12 @@ class Search:
         }
         self._passes = [reusable(near)]
         if angles is None:
-            size = min(detector.min_size * _FAR_SIZE_SHARE, max_size or np.inf) if min_size is None else min_size
-            self._passes.append(near | {"min_size": size, "threshold": threshold, "angles": _FAR_FROM_UPRIGHT})
+            size = (
+                min(detector.min_size * _FAR_SIZE_SHARE, max_size or np.inf) if min_size is None else min_size
+            )
+            self._passes.append(
+                near | {"min_size": size, "threshold": threshold, "angles": _FAR_FROM_UPRIGHT}
+            )
         self(np.zeros((0, 0), np.uint8))  # A bad option is refused now.
 
     def __call__(self, pixels: NDArray[np.uint8], threads: int | None = None) -> Detections:

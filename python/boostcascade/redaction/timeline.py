@@ -88,7 +88,9 @@ class Timeline:
             self.track_count = max(self.track_count, number)
 
     def _covers_at(self, clock: int) -> Covers:
-        self._tracks = {key: track for key, track in self._tracks.items() if track.clocks[-1] >= clock - _REACH}
+        self._tracks = {
+            key: track for key, track in self._tracks.items() if track.clocks[-1] >= clock - _REACH
+        }
         for track in self._tracks.values():
             track.forget_before(clock)
         covers = (track.cover_at(clock) for track in self._tracks.values())

@@ -77,7 +77,9 @@ class Video:
         """The length that the file states."""
         return self.container.duration / _MICROSECONDS if self.container.duration else None
 
-    def pictures(self, on_sound: Callable[[av.Packet[av.AudioStream]], None] | None = None) -> Iterator[Picture]:
+    def pictures(
+        self, on_sound: Callable[[av.Packet[av.AudioStream]], None] | None = None
+    ) -> Iterator[Picture]:
         """The frames in order. Packets of sound go to `on_sound` as they come."""
         start = (self.container.start_time or 0) / _MICROSECONDS
         aspect = self.stream.sample_aspect_ratio or Fraction(1)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +17,6 @@ from boostcascade.video.reading import Video, named_errors, open_video
 if TYPE_CHECKING:
     import av
     import av.container
-
-Extra = TypeVar("Extra")
 
 
 class _Format(NamedTuple):
@@ -38,17 +37,9 @@ _MATRICES = {1: "ITU709", 4: "FCC", 5: "ITU601", 6: "ITU601", 7: "SMPTE240M", 9:
 _UNSTATED, _LIMITED_RANGE = 2, 1
 
 
-def rewrite(
-    source: Path,
-    output: Path,
-    extras: Iterable[Extra],
-    paint: Callable[[Picture, Extra], NDArray[np.uint8]],
-    threads: int | None = None,
-) -> list[str]:
-    """Write the RGB pixels that `paint` gives for each picture and its one of `extras`.
-
-    Nothing but the sound is copied: no tags, subtitles or data. Returns the kinds of stream left out.
-    """
+@contextmanager
+def rewriting(source: Path, output: Path, threads: int | None = None) -> Iterator[Copy]:
+    """A copy to add each picture to. It gets the sound and nothing else: no tags, subtitles or data."""
     if (chosen := FORMATS.get(output.suffix.lower())) is None:
         raise ValueError(f"{output}: end a video's name in one of {', '.join(FORMATS)}")
     with open_video(source, threads) as video, replacing(output) as partial:
@@ -58,15 +49,12 @@ def rewrite(
             named_errors(str(output), "it cannot be written"),
             av.open(f"file:{partial}", "w", chosen.container) as container,
         ):
-            writer = _Writer(video, container, chosen, threads)
-            for picture, extra in zip(video.pictures(writer.add_sound), extras, strict=True):
-                writer.add_picture(picture, paint(picture, extra))
-            writer.finish()
-        others = (one for one in video.container.streams if one.index != video.stream.index)
-        return sorted({f"{one.type} streams" for one in others if one.index not in writer.sounds})
+            copy = Copy(video, container, chosen, threads)
+            yield copy
+            copy.finish()
 
 
-class _Writer:
+class Copy:
     def __init__(
         self, video: Video, container: av.container.OutputContainer, chosen: _Format, threads: int | None
     ) -> None:
@@ -77,25 +65,36 @@ class _Writer:
         self._stream.thread_type, self._stream.thread_count = "AUTO", threads or 0
         # A sound that FFmpeg has no name for, such as an iPhone's second, spatial one, cannot be copied.
         known = [one for one in video.container.streams.audio if one.codec_context is not None]
-        self.sounds = {one.index: self._copy_of(one) for one in known}
+        self._sounds = {one.index: self._copy_of(one) for one in known}
         self._early_sound: list[av.Packet[av.AudioStream]] | None = []
         self._durations: dict[int | None, int] = {}
 
-    def add_sound(self, packet: av.Packet[av.AudioStream]) -> None:
+    def pictures(self) -> Iterator[Picture]:
+        """The source's pictures. Its sound is copied as they are drawn."""
+        return self._video.pictures(self._add_sound)
+
+    def left_out(self) -> list[str]:
+        kept = {self._video.stream.index, *self._sounds}
+        return sorted(
+            {f"{one.type} streams" for one in self._video.container.streams if one.index not in kept}
+        )
+
+    def _add_sound(self, packet: av.Packet[av.AudioStream]) -> None:
         if self._early_sound is not None:  # The file's header needs the first picture's size.
             self._early_sound.append(packet)
-        elif packet.stream.index in self.sounds and packet.dts is not None:
-            packet.stream = self.sounds[packet.stream.index]
+        elif packet.stream.index in self._sounds and packet.dts is not None:
+            packet.stream = self._sounds[packet.stream.index]
             self._mux([packet])
 
-    def add_picture(self, picture: Picture, pixels: NDArray[np.uint8]) -> None:
+    def add(self, picture: Picture, pixels: NDArray[np.uint8]) -> None:
+        """Write RGB pixels in a picture's place."""
         import av
 
         if self._early_sound is not None:
             self._start(picture)
             waiting, self._early_sound = self._early_sound, None
             for packet in waiting:
-                self.add_sound(packet)
+                self._add_sound(packet)
         stream = self._stream
         frame = av.VideoFrame.from_ndarray(pixels, "rgb24").reformat(
             stream.width,
