@@ -10,3 +10,8 @@ def shared() -> Path:
     if not folder.is_dir():
         pytest.skip(f"needs the public data in {folder}")
     return folder
+
+
+@pytest.fixture
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -1,46 +1,96 @@
-"""Photos of a made-up object, a sign with a dark spot and a bar, for tests that train."""
+"""Photos and videos made from the demo's portrait, whose face is at a known place."""
+
+from fractions import Fraction
+from functools import cache
+from pathlib import Path
 
 import numpy as np
-from boostcascade.evaluation.matching import match
-from PIL import Image, ImageDraw, ImageFilter
+import pytest
+from boostcascade.cli import main
+from boostcascade.demo import PHOTO
+from click.testing import CliRunner
+from PIL import Image
 
-QUICK = {"positives": 1500, "negatives": 1500, "search_samples": 512, "candidates": 120, "verbose": False}
-# The two spots, the middle, and the bar's ends, as shares of the box.
-POINTS = np.array([[0.3, 0.3], [0.7, 0.3], [0.5, 0.5], [0.25, 0.72], [0.75, 0.72]])
-
-
-def scene(seed, count=2, aspect=1.0):
-    """A cluttered 200x150 photo, and its boxes."""
-    random = np.random.default_rng(seed)
-    image = Image.fromarray(random.integers(40, 200, (15, 20), np.uint8)).resize((200, 150), Image.BICUBIC)
-    draw = ImageDraw.Draw(image)
-    for _ in range(40):
-        x, y, w, h = random.uniform([0, 0, 3, 3], [190, 140, 40, 40])
-        shape = draw.ellipse if random.random() < 0.5 else draw.rectangle
-        shape([x, y, x + w, y + h], fill=int(random.integers(256)))
-    boxes = []
-    for index in range(count):
-        w = random.uniform(30, 56)
-        x, y, h = 100 * index + random.uniform(5, 38), random.uniform(8, 85), w / aspect
-        light, dark = int(random.integers(150, 250)), int(random.integers(0, 80))
-        draw.rectangle([x, y, x + w - 1, y + h - 1], fill=light)
-        points = POINTS * (w, h) + (x - 0.5, y - 0.5)
-        for px, py in points[:2]:
-            draw.ellipse([px - w / 10, py - h / 10, px + w / 10, py + h / 10], fill=dark)
-        draw.line(points[3:].ravel().tolist(), fill=dark, width=max(2, round(h / 8)))
-        boxes.append([x, y, w, h])
-    pixels = np.asarray(image.filter(ImageFilter.GaussianBlur(0.6))) + random.normal(0, 4, (150, 200))
-    return pixels.clip(0, 255).astype(np.uint8), np.array(boxes).reshape(-1, 4)
+# The middle of the face in `head()`, and the half-width of the part with the eyes, the nose and the mouth.
+FACE, FEATURES = (48, 50), 12
 
 
-def scenes(count, first=0, **options):
-    return [scene(seed, **options) for seed in range(first, first + count)]
+def run(*words):
+    return CliRunner().invoke(main, [str(word) for word in words], catch_exceptions=False)
 
 
-def score(find, **options):
-    """Recall and false alarms on 20 unseen photos, for a function from pixels to boxes."""
-    verdicts = []
-    for pixels, boxes in scenes(20, first=1000, **options):
-        found = np.reshape(find(pixels), (-1, 4))
-        verdicts += match(found, -np.arange(len(found)), boxes, (), 0.5).tolist()
-    return verdicts.count(1) / 40, verdicts.count(0)
+def names_in(folder="."):
+    return sorted(path.name for path in Path(folder).iterdir())
+
+
+@cache
+def head():
+    with Image.open(PHOTO) as photo:
+        return photo.crop((129, 20, 321, 212)).reduce(2)
+
+
+def scene(*corners, size=(240, 160)):
+    """RGB pixels of a plain wall, with a head at each top-left corner."""
+    picture = Image.new("RGB", size, (170, 190, 210))
+    for corner in corners:
+        picture.paste(head(), corner)
+    return np.array(picture)
+
+
+def features(pixels, corner):
+    x, y = corner[0] + FACE[0], corner[1] + FACE[1]
+    return np.asarray(pixels)[y - FEATURES : y + FEATURES, x - FEATURES : x + FEATURES]
+
+
+def is_covered(pixels, corner):
+    """Whether the face is one flat grey, but for what lossy formats do to it."""
+    return np.abs(features(pixels, corner)[..., :3].astype(int) - 96).max() < 16
+
+
+def centres(found):
+    return found.xywh[:, :2] + found.xywh[:, 2:] / 2
+
+
+def is_at(found, corner):
+    """Whether the best box is on the face."""
+    return len(found) > 0 and np.abs(centres(found)[0] - corner - FACE).max() < 12
+
+
+def write_video(
+    path, frames, times=None, *, codec="libx264", pixel_format="yuv420p", sound=False, prepare=None
+):
+    """`times` are in milliseconds. `prepare` may change the container and the stream before they start."""
+    av = pytest.importorskip("av", reason="needs the video extra")
+    times = times or [40 * index for index in range(len(frames))]
+    with av.open(f"file:{path}", "w") as container:
+        stream = container.add_stream(
+            codec, 25, {"crf": "14", "preset": "veryfast"} if codec == "libx264" else {}
+        )
+        stream.height, stream.width = frames[0].shape[:2]
+        stream.pix_fmt = pixel_format
+        stream.codec_context.time_base = Fraction(1, 1000)
+        voice = container.add_stream("aac", 16000, layout="mono") if sound else None
+        if prepare:
+            prepare(container, stream)
+        for pixels, time in zip(frames, times, strict=True):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")
+            frame.pts, frame.time_base = time, Fraction(1, 1000)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+        if voice:
+            tone = np.sin(np.arange(16 * times[-1], dtype=np.float32) / 5)[None]
+            frame = av.AudioFrame.from_ndarray(tone, "fltp", "mono")
+            frame.sample_rate, frame.pts = 16000, 0
+            container.mux(voice.encode(frame) + voice.encode())
+    return path
+
+
+def read_video(path):
+    """The frames' times in milliseconds, and their stored RGB pixels."""
+    import av
+
+    with av.open(f"file:{path}") as container:
+        frames = list(container.decode(video=0))
+    return [round(1000 * frame.time) for frame in frames], [
+        frame.to_ndarray(format="rgb24") for frame in frames
+    ]

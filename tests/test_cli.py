@@ -15,7 +15,7 @@ from boostcascade.demo import PHOTO
 from click.testing import CliRunner
 from PIL import Image
 
-COMMANDS = ["demo", "detect", "train", "evaluate", "inspect", "export"]
+COMMANDS = ["demo", "detect", "redact", "train", "evaluate", "inspect", "export"]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX file names, links and pipes")
 
 

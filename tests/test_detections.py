@@ -1,9 +1,12 @@
 import pickle
 
+import boostcascade as bc
 import numpy as np
 import pytest
 from boostcascade import Detections
+from boostcascade.demo import PHOTO
 from boostcascade.drawing import draw
+from boostcascade.video import Tracker
 
 
 @pytest.fixture
@@ -91,3 +94,21 @@ def test_drawing_leaves_the_image_alone():
     assert (np.asarray(draw(image, one_box())) != 7).any()
     assert (image == 7).all()
     np.testing.assert_array_equal(draw(image, one_box()[:0]), image)
+
+
+def test_to_supervision_carries_every_array():
+    supervision = pytest.importorskip("supervision", reason="needs the supervision extra")
+    found = Tracker().update(bc.Detector.load().detect(PHOTO), 0)
+    converted = found.to_supervision()
+    np.testing.assert_array_equal(converted.xyxy, found.xyxy)
+    np.testing.assert_array_equal(converted.confidence, found.scores)
+    np.testing.assert_array_equal(converted.tracker_id, found.ids)
+    np.testing.assert_array_equal(converted["angles"], found.angles)
+    assert supervision.BoxAnnotator().annotate(np.zeros((512, 512, 3), np.uint8), converted).any()
+    assert len(found[:0].to_supervision()) == 0 and repr(found).startswith("<Detections: #1 ")
+
+
+def test_the_draw_method_marks_a_copy():
+    pixels = bc.load_image(PHOTO)
+    drawn = np.asarray(bc.Detector.load().detect(pixels).draw(pixels))
+    assert 0 < (drawn != bc.load_image(PHOTO)).mean() < 0.1 and np.array_equal(pixels, bc.load_image(PHOTO))

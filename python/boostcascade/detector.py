@@ -141,7 +141,8 @@ class Detector:
         region: Sequence[float] | None,
         threads: int,
     ) -> Detections:
-        # Bad options are refused first, in the caller's own numbers and without the file's name.
+        # Bad settings are refused first, in the caller's own numbers and without the file's name.
+        _native.instruction_set()
         self._model.detect(np.zeros((0, 0), np.uint8), False, min_size, max_size, threshold, angles, region)
         pixels, size, factor, origin = load_reduced(
             path, self._reduction(min_size), grey=not self.uses_colour

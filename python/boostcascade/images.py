@@ -78,15 +78,15 @@ def load_image(path: str | os.PathLike[str]) -> NDArray[np.uint8]:
 
 
 def load_reduced(path: str | os.PathLike[str], factor: int, *, grey: bool) -> ReducedImage:
-    """As `load_image`, but a JPEG is decoded `factor` (1, 2, 4 or 8) times smaller, and then `grey`."""
+    """As `load_image`, but perhaps `grey`, and a JPEG is decoded `factor` (1, 2, 4 or 8) times smaller."""
     with opened(path) as image:
         width, height = image.size
         if factor == 1 or image.format not in ("JPEG", "MPO") or min(width, height) < factor:
-            pixels = _from_pillow(image)
+            pixels = _from_pillow(image, grey=grey)
             return ReducedImage(pixels, (pixels.shape[1], pixels.shape[0]))
         header = ImageHeader(image.size, _orientation(image.getexif()))
         image.draft("L" if grey else None, (width // factor, height // factor))
-        pixels = _from_pillow(image)
+        pixels = _from_pillow(image, grey=grey)
     # The overhang is at the stored right and bottom, which turning upright may bring to the left and top.
     width, height = header.size
     left = width - factor * pixels.shape[1] if header.orientation in (2, 3, 6, 7) else 0
@@ -206,9 +206,13 @@ def upright(image: PIL.Image.Image, orientation: int | None = None) -> PIL.Image
     return image if turn is None else image.transpose(turn)
 
 
-def _from_pillow(image: PIL.Image.Image) -> NDArray[np.uint8]:
+def _from_pillow(image: PIL.Image.Image, *, grey: bool = False) -> NDArray[np.uint8]:
     from_16_bit_file = image.format in ("PNG", "PPM")
-    image = upright(image)
+    if grey and image.mode == "RGB":  # The scanner's own luma, and a third as much to turn and to copy.
+        image.load()
+        image = upright(image.convert("L"), _orientation(image.getexif()))
+    else:
+        image = upright(image)
     if image.mode in ("1", "LA"):
         image = image.convert("L")
     elif image.mode in ("P", "PA"):  # Straight to RGB, Pillow warns about a palette's transparency.

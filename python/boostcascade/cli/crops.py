@@ -25,7 +25,7 @@ _FRAMES_TO_WAIT = 300
 
 
 class Crops:
-    """The objects of `a.jpg` become `a_1.jpg`, `a_2.jpg` and so on; those of a video are named by their ids."""
+    """The objects of `a.jpg` become `a_1.jpg`, `a_2.jpg` and so on; a video's are numbered by their ids."""
 
     def __init__(
         self, listing: Listing, folder: str, size: int | None, inputs: Inputs, overwrite: bool

@@ -15,7 +15,7 @@ STYLES: tuple[Style, ...] = get_args(Style)
 Covers: TypeAlias = NDArray[np.float64]
 """`(n, 4)`: left, top, right and bottom. They may reach out of the image."""
 
-_FILL = 96
+FILL = 96
 # Both softer styles are drawn from this many cells along a cover's longer side, whatever its size.
 _CELLS = 6
 
@@ -35,7 +35,7 @@ def in_pixels(covers: Covers, size: tuple[int, int]) -> NDArray[np.int64]:
     edges = np.clip(np.hstack([np.floor(covers[:, :2]), np.ceil(covers[:, 2:])]), 0, size * 2).astype(
         np.int64
     )
-    return edges.compress((edges[:, 2:] > edges[:, :2]).all(axis=1), axis=0)
+    return np.asarray(edges[(edges[:, 2:] > edges[:, :2]).all(axis=1)])
 
 
 def cover(pixels: NDArray[np.uint8], edges: NDArray[np.int64], style: Style) -> float:
@@ -47,7 +47,7 @@ def cover(pixels: NDArray[np.uint8], edges: NDArray[np.int64], style: Style) -> 
         if part.ndim == 3:
             part[:, :, 3:] = 255  # An alpha channel can hold a likeness too.
             part = part[:, :, :3]
-        part[...] = _FILL if style == "fill" else _coarse(part, smooth=style == "blur")
+        part[...] = FILL if style == "fill" else _coarse(part, smooth=style == "blur")
     return float(np.count_nonzero(is_covered) / max(is_covered.size, 1))
 
 

@@ -1,4 +1,4 @@
-"""Finding what to cover. A miss is a leak and a false alarm only a blemish, so it looks harder than `detect`."""
+"""Finding what to cover. A miss is a leak and a false alarm a blemish, so it looks harder than `detect`."""
 
 from __future__ import annotations
 
@@ -59,4 +59,4 @@ def _is_within(boxes: Detections, others: Detections) -> NDArray[np.bool_]:
     """Whether each box lies inside one of the others, so that it would add nothing but to the count."""
     inner, outer = boxes.xyxy[:, None], others.xyxy
     inside = (inner[..., :2] >= outer[:, :2]) & (inner[..., 2:] <= outer[:, 2:])
-    return np.asarray(inside.all(axis=2).any(axis=1))
+    return np.asarray(np.any(inside.all(axis=2), axis=1))

@@ -48,7 +48,7 @@ class _Track:
         move = (cover - self.covers[inner]).reshape(2, 2).mean(axis=0)
         moved = cover + np.tile(move, 2) * elapsed / ((self.clocks[end] - self.clocks[inner]) or 1)
         growth = (cover[2:] - cover[:2]) * _GROWTH * abs(elapsed) / 1000
-        return _bounds(cover, moved) + np.concatenate([-growth, growth])
+        return np.asarray(_bounds(cover, moved) + np.concatenate([-growth, growth]))
 
     def forget_before(self, clock: int) -> None:
         stale = max(0, bisect_left(self.clocks, clock) - _SIGHTINGS_FOR_SPEED)

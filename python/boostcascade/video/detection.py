@@ -58,7 +58,7 @@ def detect_video(
     """
     if every < 1:
         raise ValueError(f"every must be at least 1, not {every}")
-    find = partial(detector.detect, **reusable(options) | {"channels": "rgb"})
+    find = partial(detector.detect, **reusable(options), channels="rgb")
     find(np.zeros((0, 0), np.uint8), threads=threads)
     tracker = Tracker(gap)
     opened = Camera(source) if isinstance(source, int) else source

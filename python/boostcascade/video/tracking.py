@@ -126,7 +126,7 @@ class Tracker:
             found.landmarks[bridged] += (boxes - _centred(found.xywh))[bridged, None, :2]
         ids = np.array([track.number for track in tracks], np.int64)
         tracked = replace(found, xywh=xywh, ids=ids, bridged=bridged)
-        return tracked[(xywh[:, 2:] > 0).all(axis=1)]
+        return tracked[xywh[:, 2:].min(axis=1) > 0]
 
 
 def _centred(xywh: NDArray[np.float32]) -> NDArray[np.float64]:
