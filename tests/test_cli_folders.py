@@ -12,7 +12,7 @@ import boostcascade as bc
 import numpy as np
 import pytest
 from PIL import Image
-from scenes import is_at, names_in, run, scene
+from portraits import is_at, names_in, run, scene
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX file names, links and terminals")
 PHOTOS = {"lib/a.jpg": [(10, 10), (130, 40)], "lib/b.PNG": [], "lib/sub/a.jpg": [(60, 30)]}

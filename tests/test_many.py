@@ -10,7 +10,8 @@ import boostcascade as bc
 import numpy as np
 import pytest
 from PIL import Image
-from scenes import is_at, scene
+from portraits import is_at, scene
+from scenes import QUICK, scenes
 
 CORNERS = [(3 * index, 20) for index in range(40)]
 
@@ -141,4 +142,13 @@ class Watched(Executor):
 def test_a_dask_cluster_detects_the_same(detector, paths, client, kill_at):
     executor = Watched(client, kill_at)
     assert rows(detector.detect_many(paths * 2, executor=executor)) == rows(detector.detect_many(paths)) * 2
+    executor.check()
+
+
+@pytest.mark.parametrize("kill_at", [None, 2])
+def test_a_dask_cluster_mines_the_same_model(client, kill_at):
+    data, executor = scenes(20), Watched(client, kill_at)
+    options = QUICK | {"rounds": 12}
+    alone, shared = (bc.train(data, executor=where, **options) for where in (None, executor))
+    assert shared._model.to_bytes() == alone._model.to_bytes()
     executor.check()

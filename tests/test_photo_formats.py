@@ -9,7 +9,7 @@ import pytest
 from boostcascade.demo import PHOTO
 from boostcascade.images import load_reduced
 from PIL import Image
-from scenes import centres, is_at, run, scene
+from portraits import centres, is_at, run, scene
 from test_images import UPRIGHT, exif_with
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")

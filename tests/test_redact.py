@@ -9,7 +9,7 @@ import boostcascade as bc
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence, PngImagePlugin
-from scenes import FACE, features, head, is_covered, names_in, read_video, run, scene, write_video
+from portraits import FACE, features, head, is_covered, names_in, read_video, run, scene, write_video
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 CORNER, SECRET = (100, 30), b"12 Elm Street"

@@ -5,9 +5,12 @@ import sys
 import time
 from pathlib import Path
 
-import boostcascade as bc
 import numpy as np
 import pytest
+from PIL import Image
+from scenes import POINTS, QUICK, scene, scenes, score
+
+import boostcascade as bc
 from boostcascade import cv
 from boostcascade.training import summarise
 from boostcascade.training.cascades import detection_rates, stage_rate
@@ -15,8 +18,6 @@ from boostcascade.training.held_out import Outcome
 from boostcascade.training.options import checked, resolve
 from boostcascade.training.photos import split
 from boostcascade.training.run import Run
-from PIL import Image
-from scenes import POINTS, QUICK, scene, scenes, score
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +52,7 @@ def test_defaults_give_a_good_detector_that_survives_saving(data, tmp_path, caps
         {"method": "haar"},
         {"method": "lbp"},
         {"method": "mct"},
-        {"learner": "bayes", "survival": 0, "positive_trim": 0.1, "rounds": 80},
+        {"learner": "bayes", "rare_below": 0, "positive_trim": 0.1, "rounds": 80},
         {"method": "haar", "learner": "table", "cascade": "soft", "rounds": 80},
         {"preparation": "gamma", "rounds": 80},
         {"preparation": "equalise", "rounds": 80},

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from boostcascade.video import Camera
 from PIL import Image
-from scenes import is_at, names_in, read_video, run, scene, write_video
+from portraits import is_at, names_in, read_video, run, scene, write_video
 
 pytest.importorskip("av", reason="needs the video extra")
 pytestmark = pytest.mark.usefixtures("in_empty_folder")

@@ -13,6 +13,7 @@ from boostcascade.images import load_image
 if TYPE_CHECKING:
     from boostcascade.datasets import Dataset, DatasetError, Photo, read_dataset
     from boostcascade.evaluation import evaluate
+    from boostcascade.recognition import Recognizer
     from boostcascade.redaction import Redactor
     from boostcascade.training import train
 
@@ -23,6 +24,7 @@ _HOMES = {
     "Photo": "datasets",
     "read_dataset": "datasets",
     "evaluate": "evaluation",
+    "Recognizer": "recognition",
     "Redactor": "redaction",
     "train": "training",
 }
@@ -34,6 +36,7 @@ __all__ = [
     "Detector",
     "ModelError",
     "Photo",
+    "Recognizer",
     "Redactor",
     "__version__",
     "evaluate",

@@ -113,6 +113,7 @@ class Trainer:
     def __len__(self) -> int: ...
     def set_samples(self, kind: _Class, patches: _Pixels) -> None: ...
     def set_validation(self, patches: _Pixels, neighbours: bool) -> None: ...
+    def set_weighting(self, kind: _Class, sharpness: float, outliers: float, fading: float) -> None: ...
     def live(self, kind: _Class) -> int: ...
     def heaviest(self, kind: _Class) -> tuple[_Pixels, NDArray[np.float32], NDArray[np.int32]]:
         """The live patches, heaviest first, with their weights and sums."""
@@ -146,3 +147,23 @@ def group_rectangles(
     boxes: NDArray[np.int32], threshold: int, eps: float
 ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]: ...
 def integral_image(image: NDArray[np.uint8], kind: str) -> NDArray[np.uint32]: ...
+
+FACE_SIDE: int
+
+def face_maps(
+    face: _Pixels, filters: NDArray[np.float32]
+) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.float32]]:
+    """The brightness, detail and shape maps."""
+
+@final
+class FaceIndex:
+    def __new__(
+        cls, filters: NDArray[np.float32], detail: NDArray[np.float32], shape: NDArray[np.float32]
+    ) -> FaceIndex:
+        """A column per basis. The last row of `detail` and of `shape` holds the offsets."""
+    def add(self, pixels: _Pixels, people: Sequence[int], threads: int) -> None: ...
+    def remove(self, person: int) -> None: ...
+    def search(
+        self, pixels: _Pixels, people: int, without: Sequence[int | None], exhaustive: bool, threads: int
+    ) -> list[list[tuple[int, float]]]:
+        """For each face, the nearest people's numbers and distances."""

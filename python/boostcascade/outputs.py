@@ -15,9 +15,12 @@ class Inputs:
     def __init__(self, paths: Iterable[str | os.PathLike[str]]) -> None:
         self._identities = set(map(_identity, paths)) - {None}
 
-    def refuse(self, output: Path) -> None:
-        if _identity(output) in self._identities:
-            raise FileExistsError(f"{output} is an input, and is never replaced; choose another name")
+    def check(self, outputs: Iterable[Path], *, overwrite: bool) -> None:
+        """Raise if an output is one of them, or is anything else that `new_file` refuses."""
+        for output in outputs:
+            if _identity(output) in self._identities:
+                raise FileExistsError(f"{output} is an input, and is never replaced; choose another name")
+            new_file(output, overwrite=overwrite)
 
 
 def new_file(path: str | os.PathLike[str], *, overwrite: bool) -> Path:

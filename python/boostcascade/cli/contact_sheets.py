@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from boostcascade.cli import pictures
-from boostcascade.outputs import Inputs, new_file
+from boostcascade.outputs import Inputs
 
 _COLUMNS, _TILES_PER_PAGE, _SIDE, _CAPTION, _GAP = 6, 36, 320, 18, 6
 _NAME_LENGTH = 36
@@ -73,10 +73,10 @@ class Sheets:
             self.written.append(file)
 
     def _check(self, file: Path) -> Path:
-        self._inputs.refuse(file)
+        self._inputs.check([file], overwrite=self._overwrite)
         if file.resolve() in self._taken:
             raise FileExistsError(f"{file} is also a redacted copy's name; choose another for --sheet")
-        return new_file(file, overwrite=self._overwrite)
+        return file
 
 
 def _page(tiles: list[Tile]) -> Image.Image:

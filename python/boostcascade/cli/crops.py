@@ -15,7 +15,7 @@ from boostcascade.cli import pictures
 from boostcascade.cli.inputs import Listing
 from boostcascade.detections import Detections
 from boostcascade.folders import is_video
-from boostcascade.outputs import Inputs, new_file
+from boostcascade.outputs import Inputs
 
 if TYPE_CHECKING:
     from boostcascade.video import Frame
@@ -73,5 +73,5 @@ class Crops:
     def _checked(self, index: int, number: int) -> Path:
         base = self._bases[index]
         file = base.with_stem(f"{base.stem}_{number}")
-        self._inputs.refuse(file)
-        return new_file(file, overwrite=self._overwrite)
+        self._inputs.check([file], overwrite=self._overwrite)
+        return file

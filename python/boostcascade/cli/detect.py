@@ -17,16 +17,16 @@ import numpy as np
 from boostcascade import parallel
 from boostcascade.cli import formats, pictures
 from boostcascade.cli.crops import Crops
-from boostcascade.cli.formats import Result
 from boostcascade.cli.inputs import Listing, runs_by_kind
 from boostcascade.cli.interrupts import termination_as_interrupt
 from boostcascade.cli.messages import note, wrote
 from boostcascade.cli.options import search_options
 from boostcascade.cli.progress import Progress, progress
+from boostcascade.cli.results import Result
 from boostcascade.detector import Detector
 from boostcascade.folders import is_video
 from boostcascade.images import FILE_ERRORS, load_image
-from boostcascade.outputs import Inputs, new_file, replacing
+from boostcascade.outputs import Inputs, replacing
 
 if TYPE_CHECKING:
     from boostcascade.video import Camera, Frame
@@ -110,9 +110,7 @@ def detect(
         raise click.UsageError("in a video, --crop, and --draw with --every, need tracking")
     inputs = Inputs([model, *listing.paths] if output or draw or crop else [])
     drawings = pictures.destinations(listing, draw, "--draw", pictures.FORMATS) if draw else []
-    for file in [*drawings, *([output] if output else [])]:
-        inputs.refuse(file)
-        new_file(file, overwrite=overwrite)
+    inputs.check([*drawings, *([output] if output else [])], overwrite=overwrite)
     crops = Crops(listing, crop, crop_size, inputs, overwrite) if crop else None
     if listing.skipped_videos:
         note(f"Videos passed over: {listing.skipped_videos:,}. To search them too, add --videos.")

@@ -8,9 +8,9 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePath
-from typing import IO, Any, NamedTuple, TextIO
+from typing import IO, Any, TextIO
 
-from boostcascade.cli.results import Table, entries
+from boostcascade.cli.results import Result, Table, entries, json_line
 from boostcascade.detections import Detections
 
 BY_SUFFIX = {".jsonl": "json", ".ndjson": "json", ".csv": "csv", ".json": "coco", ".txt": "table"}
@@ -18,20 +18,6 @@ BY_SUFFIX = {".jsonl": "json", ".ndjson": "json", ".csv": "csv", ".json": "coco"
 _BOX = ("x", "y", "w", "h")
 _LANDMARKS = ("left_eye", "right_eye", "nose", "left_mouth", "right_mouth")
 _VISIBLE = 2
-
-
-class Result(NamedTuple):
-    """What was found in a photo, or in a frame of a video."""
-
-    name: str
-    found: Detections
-    frame: int | None = None
-    time: float = 0.0
-
-    def where(self) -> dict[str, Any]:
-        width, height = self.found.image_size or (None, None)
-        moment = {} if self.frame is None else {"frame": self.frame, "time": round(self.time, 6)}
-        return {**moment, "width": width, "height": height}
 
 
 class _Format:
@@ -65,8 +51,7 @@ class _Table(_Format):
 
 class _JsonLines(_Format):
     def add(self, result: Result) -> None:
-        line = {"image": result.name, **result.where(), "detections": entries(result.found)}
-        print(json.dumps(line), file=self._file)
+        print(json_line(result), file=self._file)
 
 
 class _Csv(_Format):

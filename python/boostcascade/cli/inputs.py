@@ -1,4 +1,4 @@
-"""The files that a command reads. They are never among those it writes, even with --overwrite."""
+"""The files that a command is given, with folders and globs expanded."""
 
 from __future__ import annotations
 
@@ -11,16 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from boostcascade.folders import is_image, is_video, walk
-from boostcascade.outputs import Inputs
 
 _WILDCARD = re.compile(r"[*?[]")
-
-
-def refuse_inputs(outputs: Iterable[Path], inputs: Iterable[str]) -> None:
-    """Raise if an output is an input, under whatever name or link."""
-    taken = Inputs(inputs)
-    for output in outputs:
-        taken.refuse(output)
 
 
 @dataclass

@@ -9,10 +9,10 @@ from pathlib import Path
 import click
 
 from boostcascade import inspection
-from boostcascade.cli.inputs import refuse_inputs
 from boostcascade.cli.messages import printable_lines, wrote
 from boostcascade.demo import PHOTO
 from boostcascade.detector import Detector
+from boostcascade.outputs import Inputs
 
 
 @click.command(short_help="Show how a model was trained, and what it looks at.")
@@ -45,7 +45,7 @@ def inspect(
     """
     detector = Detector.load(model)
     if picture:
-        refuse_inputs([picture], [model, *photos])
+        Inputs([model, *photos]).check([picture], overwrite=overwrite)
         inspection.check_picture_path(picture, overwrite=overwrite)
     survivors = inspection.count_survivors(detector, photos or [PHOTO]) if picture or photos else None
     if as_json:

@@ -24,7 +24,7 @@ from boostcascade.cli.progress import progress
 from boostcascade.detector import Detector
 from boostcascade.folders import is_video
 from boostcascade.images import FILE_ERRORS
-from boostcascade.outputs import Inputs, new_file
+from boostcascade.outputs import Inputs
 from boostcascade.redaction import STYLES, Redactor, Report, photo_files
 from boostcascade.redaction.redactor import MARGIN
 from boostcascade.redaction.search import THRESHOLD
@@ -87,9 +87,7 @@ def redact(
     listing = Listing.of(sources, videos=True, skip=[output])
     paths, inputs = listing.paths, Inputs([model, *listing.paths])
     copies = pictures.destinations(listing, output, "-o", photo_files.FORMATS)
-    for copy in copies:
-        inputs.refuse(copy)
-        new_file(copy, overwrite=overwrite)
+    inputs.check(copies, overwrite=overwrite)
     sheets = Sheets(sheet, inputs, copies, overwrite) if sheet else None
 
     def work(threads: int | None, index: int) -> tuple[Report, list[Tile]] | Exception:

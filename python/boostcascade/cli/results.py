@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,20 @@ from boostcascade.cli.messages import printable
 from boostcascade.detections import Detections
 
 _WIDEST_NAME_COLUMN = 60
+
+
+class Result(NamedTuple):
+    """What was found in a photo, or in a frame of a video."""
+
+    name: str
+    found: Detections
+    frame: int | None = None
+    time: float = 0.0
+
+    def where(self) -> dict[str, Any]:
+        width, height = self.found.image_size or (None, None)
+        moment = {} if self.frame is None else {"frame": self.frame, "time": round(self.time, 6)}
+        return {**moment, "width": width, "height": height}
 
 
 class Table:
@@ -35,6 +50,14 @@ class Table:
         return " ".join(
             [printable(name).ljust(self._width), *(cell.rjust(6) for cell in cells), end]
         ).rstrip()
+
+
+def json_line(result: Result, more: Sequence[Mapping[str, Any]] = ()) -> str:
+    """`more` has further fields for each detection."""
+    detections = entries(result.found)
+    for entry, fields in zip(detections, more, strict=False):
+        entry.update(fields)
+    return json.dumps({"image": result.name, **result.where(), "detections": detections})
 
 
 def entries(found: Detections) -> list[dict[str, Any]]:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from boostcascade.detector import Detector
 from boostcascade.folders import is_video
 from boostcascade.images import ImageInput, as_array
-from boostcascade.outputs import Inputs, new_file, replacing
+from boostcascade.outputs import Inputs, replacing
 from boostcascade.redaction import photo_files
 from boostcascade.redaction.covering import STYLES, Covers, Style, cover, covers_of, in_pixels
 from boostcascade.redaction.search import Search
@@ -95,8 +95,8 @@ class Redactor:
         on_frame: OnFrame | None = None,
     ) -> Report:
         """Write a covered copy of a photo or a video, without its tags. `output` is never `source`."""
-        Inputs([source]).refuse(Path(output))
-        target = new_file(output, overwrite=overwrite)
+        target = Path(output)
+        Inputs([source]).check([target], overwrite=overwrite)
         return (self._video if is_video(source) else self._photo)(Path(source), target, threads, on_frame)
 
     def _photo(self, source: Path, output: Path, threads: int | None, on_frame: OnFrame | None) -> Report:

@@ -6,7 +6,7 @@ import math
 import os
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,7 @@ def train(
     overwrite: bool = False,
     time_limit: float | None = None,
     threads: int | None = None,
+    executor: Executor | None = None,
     verbose: bool = True,
     **options: Any,
 ) -> Detector:
@@ -54,6 +55,7 @@ def train(
         overwrite: Allow `output` to replace an existing model.
         time_limit: Seconds after which to stop with the model so far.
         threads: The most threads to use; by default one per core.
+        executor: Where to mine negatives, such as Dask's `client.get_executor()`. The model is the same.
         verbose: Report on standard error: the data's problems, progress and a summary.
         options: The fields of `boostcascade.training.Options`.
     """
@@ -90,8 +92,9 @@ def train(
         leave=False,
         disable=None if verbose else True,
     )
-    with ThreadPoolExecutor(workers) as executor, bar:
-        pixels = Pixels(blank, executor, workers)
+    with ThreadPoolExecutor(workers) as pool, bar:
+        pixels = Pixels(blank, pool, workers)
+        pixels.cluster = executor
         while True:
             phase = phases[state.model.refiners]
             run = Run(dataset, state, phase, seed, threads or 0, pixels, deadline, bar.update)
