@@ -37,6 +37,8 @@ _FLOAT_HIGHLIGHTS = 4
 # An EXIF block is at most 64 KiB, and a PNG may keep it after the pixels.
 _PNG_TAIL_BYTES = 70_000
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+# What Pillow's readers raise on a damaged file, the last two on seeking a later frame.
+_DAMAGE = (OSError, SyntaxError, EOFError, RuntimeError, struct.error, TypeError, LookupError)
 _UINT8 = np.dtype(np.uint8)
 
 
@@ -161,7 +163,7 @@ def opened(path: str | os.PathLike[str]) -> Iterator[PIL.Image.Image]:
             raise OSError(f"{name}: not an image, or not in a format that Pillow reads") from None
         except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
             raise ValueError(f"{name}: over the limit on pixels: {error}") from None
-        except (OSError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
+        except _DAMAGE as error:
             raise OSError(f"{name}: the image is damaged or truncated ({error})") from error
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from error

@@ -22,8 +22,9 @@ FORMATS = {
     **{".png": "PNG", ".gif": "GIF", ".webp": "WEBP", ".avif": "AVIF", ".bmp": "BMP"},
 }
 
-_WITH_FRAMES = ("GIF", "PNG", "TIFF", "WEBP", "AVIF")
-_WITH_ALPHA = (*_WITH_FRAMES, "HEIF")
+# Not AVIF: Pillow's encoder can crash the process on an animation.
+_WITH_FRAMES = ("GIF", "PNG", "TIFF", "WEBP")
+_WITH_ALPHA = (*_WITH_FRAMES, "AVIF", "HEIF")
 _SETTINGS: dict[str, dict[str, Any]] = {
     "JPEG": {"quality": 92},
     "WEBP": {"quality": 92},
@@ -57,7 +58,7 @@ def read(path: Path) -> PhotoFile:
         if image.format in _WITH_COMPANIONS and count > 1:
             photo.left_out.append("further images")
             count = 1
-        if any(mark in image.info.get("xmp", b"") for mark in _MOTION_MARKS if image.format != "TIFF"):
+        if any(mark in (image.info.get("xmp") or b"") for mark in _MOTION_MARKS if image.format != "TIFF"):
             photo.left_out.append("the motion photo's video")
         for index in range(count):
             if count > 1:
@@ -74,9 +75,9 @@ def format_for(output: Path, photo: PhotoFile) -> str:
     if (file_format := FORMATS.get(output.suffix.lower())) is None:
         raise ValueError(f"{output}: end a photo's name in one of {', '.join(FORMATS)}")
     if len(photo.frames) > 1 and file_format not in _WITH_FRAMES:
-        raise ValueError(f"{output} cannot hold {len(photo.frames)} frames; keep the input's format")
+        raise ValueError(f"{output} cannot hold {len(photo.frames)} frames; use .webp, .png, .gif or .tif")
     if file_format != "TIFF" and len({frame.shape[:2] for frame in photo.frames}) > 1:
-        raise ValueError(f"{output} cannot hold pages of different sizes; keep the input's format")
+        raise ValueError(f"{output} cannot hold pages of different sizes; use .tif")
     if file_format == "HEIF":
         import_extra("pillow_heif", "heic").register_heif_opener()
     return file_format

@@ -118,8 +118,9 @@ class Redactor:
             for frame, boxes in zip(photo.frames, found, strict=True):
                 self._paint(frame, covers_of(boxes, self._margin), None, report, on_frame)
             report.objects = sum(map(len, found))
+        contents = photo_files.encode(photo, file_format)
         with replacing(output) as partial:
-            partial.write_bytes(photo_files.encode(photo, file_format))
+            partial.write_bytes(contents)
         return report
 
     def _video(self, source: Path, output: Path, threads: int | None, on_frame: OnFrame | None) -> Report:
