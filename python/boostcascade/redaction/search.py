@@ -18,6 +18,7 @@ NEAR_UPRIGHT = (0.0, -35.0, 35.0)
 # The rest of the circle is rarely needed, so it is searched more cheaply and more strictly.
 _FAR_FROM_UPRIGHT = (-90.0, 90.0, -135.0, 135.0, 180.0)
 _FAR_SIZE_SHARE = 1.5
+_NEARLY_ALL = 0.8
 
 
 class Search:
@@ -56,7 +57,8 @@ class Search:
 
 
 def _is_within(boxes: Detections, others: Detections) -> NDArray[np.bool_]:
-    """Whether each box lies inside one of the others, so that it would add nothing but to the count."""
+    """Whether each box lies nearly all inside one of the others, as the same face at another roll does."""
     inner, outer = boxes.xyxy[:, None], others.xyxy
-    inside = (inner[..., :2] >= outer[:, :2]) & (inner[..., 2:] <= outer[:, 2:])
-    return np.asarray(np.any(inside.all(axis=2), axis=1))
+    sides = np.minimum(inner[..., 2:], outer[:, 2:]) - np.maximum(inner[..., :2], outer[:, :2])
+    shared = sides.clip(0).prod(axis=2).max(axis=1, initial=0)
+    return np.asarray(shared >= _NEARLY_ALL * boxes.xywh[:, 2:].prod(axis=1))
