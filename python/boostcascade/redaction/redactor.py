@@ -24,7 +24,7 @@ from boostcascade.redaction.timeline import Timeline
 from boostcascade.video.detection import search
 from boostcascade.video.writing import rewriting
 
-MARGIN = 0.25
+MARGIN = 0.2
 _MAX_MARGIN = 10
 
 OnFrame: TypeAlias = Callable[[NDArray[np.uint8], NDArray[np.int64], float | None], None]

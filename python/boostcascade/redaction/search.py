@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,13 +12,22 @@ from boostcascade.detections import Detections
 from boostcascade.detector import Detector, reusable
 
 THRESHOLD = 0.1
-SIZE_SHARE = 2 / 3
-"""The least width looked for, as a share of the model's own."""
-NEAR_UPRIGHT = (0.0, -35.0, 35.0)
-# The rest of the circle is rarely needed, so it is searched more cheaply and more strictly.
-_FAR_FROM_UPRIGHT = (-90.0, 90.0, -135.0, 135.0, 180.0)
-_FAR_SIZE_SHARE = 1.5
 _NEARLY_ALL = 0.8
+
+
+class _Pass(NamedTuple):
+    angles: tuple[float, ...]
+    size_share: float
+    """The least width looked for, as a share of the model's own."""
+    is_lenient: bool
+
+
+# The rarer a roll, the more cheaply and strictly it is searched.
+_PASSES = (
+    _Pass((0,), 2 / 3, is_lenient=True),
+    _Pass((-45, 45), 1, is_lenient=True),
+    _Pass((-90, 90, -135, 135, 180), 1.5, is_lenient=False),
+)
 
 
 class Search:
@@ -34,26 +43,25 @@ class Search:
         region: Iterable[float] | None,
     ) -> None:
         self._detector = detector
-        near: dict[str, Any] = {
-            "min_size": detector.min_size * SIZE_SHARE if min_size is None else min_size,
-            "max_size": max_size,
-            "threshold": min(THRESHOLD, detector.threshold) if threshold is None else threshold,
-            "angles": NEAR_UPRIGHT if angles is None else angles,
-            "region": region,
-        }
-        self._passes = [reusable(near)]
-        if angles is None:
-            size = (
-                min(detector.min_size * _FAR_SIZE_SHARE, max_size or np.inf) if min_size is None else min_size
-            )
-            self._passes.append(
-                near | {"min_size": size, "threshold": threshold, "angles": _FAR_FROM_UPRIGHT}
-            )
+        self._passes: list[dict[str, Any]] = []
+        for rolls, size_share, is_lenient in _PASSES if angles is None else _PASSES[:1]:
+            size = min(detector.min_size * size_share, max_size or np.inf)
+            score = min(THRESHOLD, detector.threshold) if is_lenient else detector.threshold
+            options = {
+                "min_size": size if min_size is None else min_size,
+                "max_size": max_size,
+                "threshold": score if threshold is None else threshold,
+                "angles": rolls if angles is None else angles,
+                "region": region,
+            }
+            self._passes.append(reusable(options))
         self(np.zeros((0, 0), np.uint8))  # A bad option is refused now.
 
     def __call__(self, pixels: NDArray[np.uint8], threads: int | None = None) -> Detections:
         found, *further = (self._detector.detect(pixels, threads=threads, **one) for one in self._passes)
-        return Detections.join([found, *(more[~_is_within(more, found)] for more in further)])
+        for more in further:
+            found = Detections.join([found, more[~_is_within(more, found)]])
+        return found
 
 
 def _is_within(boxes: Detections, others: Detections) -> NDArray[np.bool_]:
