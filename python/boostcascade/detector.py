@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from boostcascade.video import Camera, Frame
 
-DEFAULT_MODEL = "face-fast"
+DEFAULT_MODEL = "face"
 
 
 def reusable(options: dict[str, Any]) -> dict[str, Any]:
