@@ -142,7 +142,7 @@ def test_a_folder_is_mirrored_reported_on_and_put_on_a_sheet():
     wall, face = map(json.loads, outcome.stdout.splitlines())
     left, top, right, bottom = face["covers"][0]
     assert wall["objects"] == 0 and left < CORNER[0] + FACE[0] < right and top < CORNER[1] + FACE[1] < bottom
-    assert is_covered(bc.load_image("sheet.png")[6:, 332:], CORNER)
+    assert np.median(features(bc.load_image("sheet.png")[6:, 332:], CORNER)) == 96
     assert "NOTHING FOUND" in run("redact", "in/wall.png", "-o", "wall.png").stdout
 
 
