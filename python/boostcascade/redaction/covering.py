@@ -16,6 +16,8 @@ Covers: TypeAlias = NDArray[np.float64]
 """`(n, 4)`: left, top, right and bottom. They may reach out of the image."""
 
 FILL = 96
+# Pixels on each side beside the margin: a small box is the least well placed, and costs least to enlarge.
+_PADDING = 5
 # Both softer styles are drawn from this many cells along a cover's longer side, whatever its size.
 _CELLS = 6
 
@@ -26,7 +28,7 @@ def covers_of(found: Detections, margin: float) -> Covers:
     centre, roll = found.xywh[:, :2] + size / 2, np.radians(found.angles)[:, None]
     # The bounds of an ellipse: those of a turned rectangle would mostly add background at the corners.
     turned = np.hypot(size * np.cos(roll), size[:, ::-1] * np.sin(roll))
-    half = np.maximum(turned, size) * (0.5 + margin)
+    half = np.maximum(turned, size) * (0.5 + margin) + _PADDING
     return np.hstack([centre - half, centre + half])
 
 

@@ -24,7 +24,7 @@ from boostcascade.redaction.timeline import Timeline
 from boostcascade.video.detection import search
 from boostcascade.video.writing import rewriting
 
-MARGIN = 0.2
+MARGIN = 0.1
 _MAX_MARGIN = 10
 
 OnFrame: TypeAlias = Callable[[NDArray[np.uint8], NDArray[np.int64], float | None], None]
@@ -67,7 +67,7 @@ class Redactor:
         Args:
             detector: By default the bundled face model.
             style: "fill" keeps nothing of what it covers; "pixelate" and "blur" keep up to 36 mean colours.
-            margin: What is added on each side of a box, as a share of its size.
+            margin: What is added on each side of a box, as a share of its size, beside 5 pixels.
             min_size, max_size, threshold, angles, region: As for `Detector.detect`, but by default it looks
                 for smaller, weaker and rolled objects too.
         """

@@ -13,6 +13,8 @@ from boostcascade.detector import Detector, reusable
 
 THRESHOLD = 0.1
 _NEARLY_ALL = 0.8
+# A large false alarm spoils much of a picture, and a large face seldom scores low.
+_LARGE_SIZE_SHARE, _LARGE_THRESHOLD = 8 / 3, 0.2
 
 
 class _Pass(NamedTuple):
@@ -43,6 +45,7 @@ class Search:
         region: Iterable[float] | None,
     ) -> None:
         self._detector = detector
+        self._least_if_large = min(_LARGE_THRESHOLD, detector.threshold) if threshold is None else 0
         self._passes: list[dict[str, Any]] = []
         for rolls, size_share, is_lenient in _PASSES if angles is None else _PASSES[:1]:
             size = min(detector.min_size * size_share, max_size or np.inf)
@@ -58,7 +61,11 @@ class Search:
         self(np.zeros((0, 0), np.uint8))  # A bad option is refused now.
 
     def __call__(self, pixels: NDArray[np.uint8], threads: int | None = None) -> Detections:
-        found, *further = (self._detector.detect(pixels, threads=threads, **one) for one in self._passes)
+        large = self._detector.min_size * _LARGE_SIZE_SHARE
+        passes = (self._detector.detect(pixels, threads=threads, **one) for one in self._passes)
+        found, *further = (
+            one[(one.xywh[:, 2] < large) | (one.scores >= self._least_if_large)] for one in passes
+        )
         for more in further:
             found = Detections.join([found, more[~_is_within(more, found)]])
         return found
