@@ -29,6 +29,10 @@ class Detections:
     """`(n,)`: the roll in degrees, counter-clockwise. A rolled object keeps its upright box."""
     landmarks: NDArray[np.float32] | None = None
     """`(n, points, 2)`, or None where the model has none."""
+    distances: NDArray[np.float32] | None = None
+    """`(n,)`: metres along the optical axis, or None where the image was not a depth frame."""
+    positions: NDArray[np.float32] | None = None
+    """`(n, 3)`: metres right of, below and ahead of a depth camera whose focal length is known."""
     ids: NDArray[np.int64] | None = field(default=None, kw_only=True)
     """`(n,)`: in a video, a number that an object keeps from frame to frame."""
     bridged: NDArray[np.bool_] | None = field(default=None, kw_only=True)

@@ -17,6 +17,7 @@ import numpy as np
 from boostcascade import parallel
 from boostcascade.cli import formats, pictures
 from boostcascade.cli.crops import Crops
+from boostcascade.cli.detect_depth import also_on_depth
 from boostcascade.cli.inputs import Listing, runs_by_kind
 from boostcascade.cli.interrupts import termination_as_interrupt
 from boostcascade.cli.messages import note, wrote
@@ -60,6 +61,7 @@ if TYPE_CHECKING:
 )
 @click.option("--no-track", is_flag=True, help="Give each frame's own boxes: no ids, smoothing or bridging.")
 @click.option("--overwrite", is_flag=True, help="Replace existing files, though never a SOURCE.")
+@also_on_depth
 @click.pass_context
 def detect(
     context: click.Context,
@@ -91,6 +93,7 @@ def detect(
       boostcascade detect photo.jpg --draw found.jpg
       boostcascade detect holiday/ -o faces.csv --crop faces/
       boostcascade detect clip.mp4 --min-size 48 --json
+      boostcascade detect depth.png --model depth-face --focal-px 580
     """
     if bool(sources) == (camera is not None):
         raise click.UsageError("give a SOURCE or --camera" + (", not both" if sources else ""))

@@ -68,6 +68,10 @@ def entries(found: Detections) -> list[dict[str, Any]]:
         entry: dict[str, Any] = dict(zip(("x", "y", "w", "h", "score", "angle"), values, strict=True))
         if found.landmarks is not None:
             entry["landmarks"] = [[_short(x), _short(y)] for x, y in found.landmarks[row]]
+        if found.distances is not None:
+            entry["distance"] = _short(found.distances[row])
+        if found.positions is not None:
+            entry["position"] = [_short(value) for value in found.positions[row]]
         if found.ids is not None and found.bridged is not None:
             entry |= {"id": int(found.ids[row]), "bridged": bool(found.bridged[row])}
         detections.append(entry)
