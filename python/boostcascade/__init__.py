@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from boostcascade.depth.training import train_depth
     from boostcascade.evaluation import evaluate
     from boostcascade.recognition import Recognizer
+    from boostcascade.redaction import Redactor
     from boostcascade.training import train
 
 # Imported on first use, so that a program that only detects starts quickly.
@@ -31,6 +32,7 @@ _HOMES = {
     "read_dataset": "datasets",
     "evaluate": "evaluation",
     "Recognizer": "recognition",
+    "Redactor": "redaction",
     "train": "training",
 }
 
@@ -44,6 +46,7 @@ __all__ = [
     "ModelError",
     "Photo",
     "Recognizer",
+    "Redactor",
     "__version__",
     "evaluate",
     "instruction_set",

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcascade._extras import import_extra
 from boostcascade.images import ImageInput
+
+if TYPE_CHECKING:
+    import PIL.Image
+    import supervision
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -28,6 +33,12 @@ class Detections:
     """`(n,)`: metres along the optical axis, or None where the image was not a depth frame."""
     positions: NDArray[np.float32] | None = None
     """`(n, 3)`: metres right of, below and ahead of a depth camera whose focal length is known."""
+    ids: NDArray[np.int64] | None = field(default=None, kw_only=True)
+    """`(n,)`: in a video, a number that an object keeps from frame to frame."""
+    bridged: NDArray[np.bool_] | None = field(default=None, kw_only=True)
+    """`(n,)`: in a video, whether the box was carried on from earlier frames and not found in this one."""
+    image_size: tuple[int, int] | None = field(default=None, kw_only=True)
+    """The width and height of the image that was searched."""
 
     @property
     def xyxy(self) -> NDArray[np.float32]:
@@ -43,14 +54,42 @@ class Detections:
 
         return crops(self, image, size)
 
+    def draw(self, image: ImageInput) -> PIL.Image.Image:
+        """An RGB copy of the image with the boxes, their scores and their landmarks."""
+        from boostcascade.drawing import draw
+
+        return draw(image, self)
+
+    def to_supervision(self) -> supervision.Detections:
+        """A copy as supervision's `Detections`, all of class 0. Other arrays, as `angles`, go in `data`."""
+        data = {name: array.copy() for name, array in self._arrays().items() if name != "xywh"}
+        converted: supervision.Detections = import_extra("supervision", "supervision").Detections(
+            xyxy=self.xyxy,
+            confidence=data.pop("scores"),
+            class_id=np.zeros(len(self), int),
+            tracker_id=data.pop("ids", None),
+            data=data,
+        )
+        return converted
+
+    @staticmethod
+    def join(parts: Sequence[Detections]) -> Detections:
+        """The rows of one or more results for the same image and model, in the order given."""
+        arrays: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._arrays()
+        }
+        return replace(parts[0], **arrays)
+
+    def _arrays(self) -> dict[str, Any]:
+        values = ((one.name, getattr(self, one.name)) for one in fields(self))
+        return {name: value for name, value in values if isinstance(value, np.ndarray)}
+
     def __len__(self) -> int:
         return len(self.scores)
 
     def __getitem__(self, index: int | slice | Sequence[int] | NDArray[Any]) -> Detections:
         rows = np.atleast_1d(np.arange(len(self))[index])
-        optional = (self.landmarks, self.distances, self.positions)
-        parts = (None if array is None else array[rows] for array in optional)
-        return Detections(self.xywh[rows], self.scores[rows], self.angles[rows], *parts)
+        return replace(self, **{name: array[rows] for name, array in self._arrays().items()})
 
     def __iter__(self) -> Iterator[Detections]:
         return (self[row : row + 1] for row in range(len(self)))
@@ -60,5 +99,7 @@ class Detections:
             f"{w:.0f}x{h:.0f} at ({x:.0f}, {y:.0f}) score {score:.2f}"
             for (x, y, w, h), score in zip(self.xywh[:3], self.scores[:3], strict=True)
         ]
+        if self.ids is not None:
+            shown = [f"#{number} {text}" for number, text in zip(self.ids, shown, strict=False)]
         more = [f"and {len(self) - 3} more"] if len(self) > 3 else []
         return f"<Detections: {'; '.join(shown + more) or 'none'}>"

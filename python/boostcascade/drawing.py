@@ -36,6 +36,7 @@ def draw(image: ImageInput, detections: Detections, labels: Sequence[str] = ()) 
         label = f"{score:.2f} at {angle:g}\N{DEGREE SIGN}" if angle else f"{score:.2f}"
         if found.distances is not None:
             label += f" at {found.distances[0]:.1f} m"
+        label = label if found.ids is None else f"#{found.ids[0]} {label}"
         label = labels[row] if labels else label
         _, _, right, bottom = pen.textbbox((0, 0), label, font)
         width, height = right + 2 * stroke, bottom + stroke

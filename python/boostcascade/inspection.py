@@ -18,8 +18,8 @@ from boostcascade._extras import import_extra
 from boostcascade.depth import DepthDetector
 from boostcascade.depth.frames import as_frame
 from boostcascade.detector import Detector
-from boostcascade.evaluation.outputs import new_file
 from boostcascade.images import ImageInput, as_array
+from boostcascade.outputs import new_file
 from boostcascade.training import summarise
 
 if TYPE_CHECKING:

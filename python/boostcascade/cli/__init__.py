@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from importlib import import_module
 from typing import Any
 
@@ -10,7 +11,7 @@ import click
 from boostcascade import __version__
 from boostcascade.cli.messages import complain
 
-_COMMANDS = ("demo", "detect", "train", "evaluate", "inspect", "export", "recognize")
+_COMMANDS = ("demo", "detect", "redact", "train", "evaluate", "inspect", "export", "recognize")
 _INTERRUPTED = 130
 
 
@@ -27,6 +28,8 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Pillow's remarks on odd tags name no file, and a large library has thousands of them.
+        warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
@@ -47,5 +50,6 @@ def main() -> None:
     Examples:
       boostcascade demo
       boostcascade detect photo.jpg --draw found.jpg
+      boostcascade redact holiday/ -o to-share/
       boostcascade train photos/ -o plates.bcm
     """

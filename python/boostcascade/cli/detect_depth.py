@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +14,19 @@ from click.core import ParameterSource
 
 from boostcascade import _native, drawing
 from boostcascade.cli import pictures
+from boostcascade.cli.inputs import Listing
 from boostcascade.cli.messages import complain, wrote
-from boostcascade.cli.results import Table, json_line
+from boostcascade.cli.results import Result, Table, json_line
 from boostcascade.depth import DepthDetector, colourise, load_depth
 from boostcascade.depth.detector import DEFAULT_DEPTH_MODEL
 from boostcascade.depth.frames import DEPTH_SUFFIXES
 from boostcascade.detector import Detector
+from boostcascade.outputs import Inputs
 
 Command = Callable[..., None]
 
 _OWN = ("focal_px", "unit", "principal_point", "min_distance", "max_distance")
-_SHARED = ("photos", "model", "as_json", "draw", "overwrite", "threshold", "threads")
+_SHARED = ("sources", "model", "as_json", "draw", "overwrite", "threshold", "threads")
 
 
 def _point(_: click.Context, __: click.Parameter, text: str | None) -> tuple[float, float] | None:
@@ -84,7 +87,7 @@ def also_on_depth(for_pictures: Command) -> Command:
 
 def _detect(
     detector: DepthDetector,
-    photos: Sequence[str],
+    sources: Sequence[str],
     as_json: bool,
     draw: str | None,
     overwrite: bool,
@@ -95,14 +98,20 @@ def _detect(
         raise click.UsageError("this model needs --focal-px, the depth camera's focal length in pixels")
     # A bad option is reported once, here, and not for every frame.
     detector.detect(np.zeros((0, 0), np.uint16), **options)
-    names = [name for source in photos for name in _frames_in(source)]
-    files = [] if draw is None else pictures.plan(names, draw, overwrite=overwrite)
-    table, failed = Table(names, "metres"), False
-    for index, name in enumerate(names):
+    if not sources:
+        raise click.UsageError("give a depth frame, or a folder of them")
+    names = [name for source in sources for name in _frames_in(source)]
+    listing = Listing.of(names, videos=False)
+    files = [] if draw is None else pictures.destinations(listing, draw, "--draw", pictures.FORMATS)
+    Inputs(listing.paths).check(files, overwrite=overwrite)
+    for problem in listing.problems:
+        complain(problem)
+    table, failed = Table(listing.paths, "metres"), bool(listing.problems)
+    for index, name in enumerate(listing.paths):
         try:
             depths = load_depth(name)
             try:
-                found = detector.detect(depths, **options)
+                found = replace(detector.detect(depths, **options), image_size=(depths.shape[1], len(depths)))
             except ValueError as error:
                 raise ValueError(f"{name}: {error}") from None
         except (OSError, ValueError) as error:
@@ -110,7 +119,7 @@ def _detect(
             failed = True
             continue
         metres = [f"{distance:6.2f}" for distance in np.asarray(found.distances)]
-        click.echo(json_line(name, depths, found) if as_json else table.rows(name, found, metres))
+        click.echo(json_line(Result(name, found)) if as_json else table.rows(name, found, metres))
         if files:
             pictures.save(drawing.draw(colourise(depths, options["unit"]), found), files[index])
             wrote(files[index])

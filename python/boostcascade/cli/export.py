@@ -6,10 +6,9 @@ from pathlib import Path
 
 import click
 
-from boostcascade.cli.inputs import refuse_inputs
 from boostcascade.cli.messages import wrote
 from boostcascade.detector import Detector
-from boostcascade.evaluation.outputs import new_file
+from boostcascade.outputs import Inputs
 
 
 @click.command(short_help="Write a Haar or LBP model as an OpenCV XML file.")
@@ -33,7 +32,6 @@ def export(model: str, output: Path, overwrite: bool) -> None:
       boostcascade train photos/ --method lbp -o plates.bcm
       boostcascade export plates.bcm -o plates.xml
     """
-    refuse_inputs([output], [model])
-    new_file(output, overwrite=overwrite)
+    Inputs([model]).check([output], overwrite=overwrite)
     Detector.load(model).export(output)
     wrote(output)

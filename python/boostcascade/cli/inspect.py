@@ -11,10 +11,10 @@ import click
 
 from boostcascade import inspection
 from boostcascade.cli.detect_depth import camera_options, load_for_camera
-from boostcascade.cli.inputs import refuse_inputs
 from boostcascade.cli.messages import printable_lines, wrote
 from boostcascade.demo import PHOTO
 from boostcascade.detector import Detector
+from boostcascade.outputs import Inputs
 
 
 @click.command(short_help="Show how a model was trained, and what it looks at.")
@@ -50,7 +50,7 @@ def inspect(
     if picture and not photos and not isinstance(detector, Detector):
         raise click.UsageError("for a depth model, --picture needs a frame: --photo FRAME --focal-px PIXELS")
     if picture:
-        refuse_inputs([picture], [model, *photos])
+        Inputs([model, *photos]).check([picture], overwrite=overwrite)
         inspection.check_picture_path(picture, overwrite=overwrite)
     survivors = (
         inspection.count_survivors(detector, photos or [PHOTO], **camera) if picture or photos else None

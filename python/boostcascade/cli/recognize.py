@@ -15,14 +15,13 @@ from tqdm import tqdm
 
 from boostcascade import drawing
 from boostcascade.cli import pictures
-from boostcascade.cli.detect import search
-from boostcascade.cli.inputs import refuse_inputs
+from boostcascade.cli.inputs import Listing
 from boostcascade.cli.messages import complain, note, printable, wrote
-from boostcascade.cli.results import Table, json_line
+from boostcascade.cli.results import Result, Table, json_line
 from boostcascade.detections import Detections
 from boostcascade.detector import DEFAULT_MODEL, Detector
-from boostcascade.evaluation.outputs import new_file
 from boostcascade.images import IMAGE_SUFFIXES, load_image
+from boostcascade.outputs import Inputs, new_file
 from boostcascade.recognition.faces import Faces, as_faces, sort_key
 from boostcascade.recognition.gallery import DEFAULT_FALSE_ACCEPT_RATE, Gallery
 
@@ -38,12 +37,14 @@ class _Finder:
     options: dict[str, Any]
 
     def faces(self, photo: str) -> tuple[NDArray[np.uint8], Detections, Faces]:
-        if self.detector is not None:
-            pixels, found = search(self.detector, photo, self.options)
-            return pixels, found, as_faces(found.crops(pixels, _CROP_SIZE))
         pixels = load_image(photo)
-        box = np.array([[0, 0, pixels.shape[1], pixels.shape[0]]], np.float32)
-        return pixels, Detections(box, np.ones(1, np.float32), np.zeros(1, np.float32)), as_faces([pixels])
+        if self.detector is not None:
+            found = self.detector.detect(photo, **self.options)  # By its path, for the boxes of `detect`.
+            return pixels, found, as_faces(found.crops(pixels, _CROP_SIZE))
+        height, width = pixels.shape[:2]
+        box = np.array([[0, 0, width, height]], np.float32)
+        whole = Detections(box, np.ones(1, np.float32), np.zeros(1, np.float32), image_size=(width, height))
+        return pixels, whole, as_faces([pixels])
 
 
 @click.command(short_help="Enrol people, and name the faces in photos.")
@@ -111,8 +112,9 @@ def recognize(
     if finder.detector is not None:
         # A bad option is reported once, here, and not for every photo.
         finder.detector.detect(np.zeros((0, 0), np.uint8), **options)
-    outputs = [] if draw is None else pictures.plan(photos, draw, overwrite=overwrite)
-    refuse_inputs(outputs, [str(file)])
+    listing = Listing.of(photos, videos=False, skip=[draw])
+    outputs = [] if draw is None else pictures.destinations(listing, draw, "--draw", pictures.FORMATS)
+    Inputs([file, *listing.paths]).check(outputs, overwrite=overwrite)
     stamp = _stamp(file)
     if stamp is None and not folders:
         raise FileNotFoundError(f"there is no gallery {file}; make it with --enrol DIR")
@@ -126,7 +128,10 @@ def recognize(
         if added or leavers:
             _save(gallery, file, stamp)
     if photos:
-        complete &= _name(gallery, photos, finder, gallery.threshold(rate), as_json, outputs)
+        for problem in listing.problems:
+            complain(problem)
+        complete &= not listing.problems
+        complete &= _name(gallery, listing.paths, finder, gallery.threshold(rate), as_json, outputs)
     elif as_json or not (folders or leavers):
         _list(gallery, as_json)
     context.exit(int(not complete))
@@ -239,7 +244,7 @@ def _name(
                 {"name": name, "nearest": best.name, "distance": round(best.distance, 4)}
                 for name, best in zip(names, nearest, strict=True)
             ]
-            click.echo(json_line(photo, pixels, found, more))
+            click.echo(json_line(Result(photo, found), more))
         else:
             ends = [f"{best.distance:8.3f} {label}" for best, label in zip(nearest, labels, strict=True)]
             click.echo(table.rows(photo, found, ends))

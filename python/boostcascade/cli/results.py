@@ -1,18 +1,31 @@
-"""Detections as rows of a table, and as JSON."""
+"""Detections as rows of a table, and as plain data."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from boostcascade.cli.messages import printable
 from boostcascade.detections import Detections
 
 _WIDEST_NAME_COLUMN = 60
+
+
+class Result(NamedTuple):
+    """What was found in a photo, or in a frame of a video."""
+
+    name: str
+    found: Detections
+    frame: int | None = None
+    time: float = 0.0
+
+    def where(self) -> dict[str, Any]:
+        width, height = self.found.image_size or (None, None)
+        moment = {} if self.frame is None else {"frame": self.frame, "time": round(self.time, 6)}
+        return {**moment, "width": width, "height": height}
 
 
 class Table:
@@ -39,23 +52,30 @@ class Table:
         ).rstrip()
 
 
-def json_line(
-    name: str, pixels: NDArray[Any], found: Detections, more: Sequence[Mapping[str, Any]] = ()
-) -> str:
+def json_line(result: Result, more: Sequence[Mapping[str, Any]] = ()) -> str:
     """`more` has further fields for each detection."""
+    detections = entries(result.found)
+    for entry, fields in zip(detections, more, strict=False):
+        entry.update(fields)
+    return json.dumps({"image": result.name, **result.where(), "detections": detections})
+
+
+def entries(found: Detections) -> list[dict[str, Any]]:
+    """Each detection's fields, as plain numbers."""
     detections = []
-    for one, fields in zip(found, more or [{}] * len(found), strict=True):
-        values = map(_short, [*one.xywh[0], one.scores[0], one.angles[0]])
+    for row in range(len(found)):
+        values = map(_short, [*found.xywh[row], found.scores[row], found.angles[row]])
         entry: dict[str, Any] = dict(zip(("x", "y", "w", "h", "score", "angle"), values, strict=True))
-        if one.landmarks is not None:
-            entry["landmarks"] = [[_short(x), _short(y)] for x, y in one.landmarks[0]]
-        if one.distances is not None:
-            entry["distance"] = _short(one.distances[0])
-        if one.positions is not None:
-            entry["position"] = [_short(value) for value in one.positions[0]]
-        detections.append({**entry, **fields})
-    height, width = pixels.shape[:2]
-    return json.dumps({"image": name, "width": width, "height": height, "detections": detections})
+        if found.landmarks is not None:
+            entry["landmarks"] = [[_short(x), _short(y)] for x, y in found.landmarks[row]]
+        if found.distances is not None:
+            entry["distance"] = _short(found.distances[row])
+        if found.positions is not None:
+            entry["position"] = [_short(value) for value in found.positions[row]]
+        if found.ids is not None and found.bridged is not None:
+            entry |= {"id": int(found.ids[row]), "bridged": bool(found.bridged[row])}
+        detections.append(entry)
+    return detections
 
 
 def _short(value: np.float32) -> float:

@@ -9,7 +9,7 @@ from pathlib import Path
 from boostcascade.datasets import yolo
 from boostcascade.datasets.annotations import Annotations, DatasetError
 from boostcascade.datasets.crops import read_crops
-from boostcascade.datasets.files import ImageFinder, folded, is_image, list_files, project_root
+from boostcascade.datasets.files import ImageFinder, folded, list_files, project_root
 from boostcascade.datasets.formats import (
     ANNOTATION_SUFFIXES,
     COCO,
@@ -22,6 +22,7 @@ from boostcascade.datasets.formats import (
     format_of,
 )
 from boostcascade.datasets.splits import Purpose, choose_subset
+from boostcascade.folders import is_image
 
 _KNOWN = "boxes.csv, COCO JSON, YOLO, Pascal VOC XML, dlib XML, or OpenCV's info.dat, bg.txt or .vec"
 _BACKGROUND_LIST = re.compile(r"bg|neg|background", re.IGNORECASE)

@@ -15,6 +15,7 @@ from boostcascade.datasets.threads import map_on_threads
 from boostcascade.depth import DepthDetector
 from boostcascade.evaluation.matching import FALSE_ALARM, HIT, assign, nearness, overlaps
 from boostcascade.evaluation.results import DEFAULT_FALSE_POSITIVES, Curve, Evaluation, Mistake
+from boostcascade.images import ImageInput
 
 
 class Detects(Protocol):
@@ -23,7 +24,7 @@ class Detects(Protocol):
     @property
     def threshold(self) -> float: ...
 
-    def detect(self, image: NDArray[np.uint8], *, min_size: Any, threshold: float, threads: int) -> Any: ...
+    def detect(self, image: ImageInput, *, min_size: Any, threshold: float, threads: int) -> Any: ...
 
 
 class _PhotoResult(NamedTuple):
@@ -79,7 +80,7 @@ def evaluate(
                 photo.depths(), focal_px=photo.focal_px, unit=photo.unit, threshold=0, threads=1
             )
         else:
-            found = detector.detect(photo.load(), min_size=min_size, threshold=0.0, threads=1)
+            found = detector.detect(photo.source, min_size=min_size, threshold=0.0, threads=1)
         return _judge(photo, found.xywh, found.scores, min_iou, cut_off)
 
     running = map_on_threads(score, dataset, threads=threads or os.cpu_count())

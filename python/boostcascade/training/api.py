@@ -6,7 +6,7 @@ import math
 import os
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,7 @@ def train(
     overwrite: bool = False,
     time_limit: float | None = None,
     threads: int | None = None,
+    executor: Executor | None = None,
     verbose: bool = True,
     **options: Any,
 ) -> Detector:
@@ -57,12 +58,15 @@ def train(
         overwrite: Allow `output` to replace an existing model.
         time_limit: Seconds after which to stop with the model so far.
         threads: The most threads to use; by default one per core.
+        executor: Where to mine negatives, such as Dask's `client.get_executor()`. The model is the same.
         verbose: Report on standard error: the data's problems, progress and a summary.
         options: The fields of `boostcascade.training.Options`.
     """
     medium, method = medium_for(data, method)
+    if executor is not None and medium.pixels_type is not Pixels:
+        raise ValueError("depth frames are mined on this machine only; leave out `executor`")
     arguments = (label, output, resume, overwrite, time_limit, threads, verbose)
-    detector: Detector = train_on(medium, data, backgrounds, method, seed, *arguments, options)
+    detector: Detector = train_on(medium, data, backgrounds, method, seed, *arguments, options, executor)
     return detector
 
 
@@ -112,6 +116,7 @@ def train_on(
     threads: int | None,
     verbose: bool,
     options: dict[str, Any],
+    executor: Executor | None = None,
 ) -> Any:
     deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
     chosen = settings.checked(method, options, medium.options_type)
@@ -151,8 +156,9 @@ def train_on(
         leave=False,
         disable=None if verbose else True,
     )
-    with ThreadPoolExecutor(workers) as executor, bar:
-        pixels = medium.pixels_type(blank, executor, workers)
+    with ThreadPoolExecutor(workers) as pool, bar:
+        pixels = medium.pixels_type(blank, pool, workers)
+        pixels.cluster = executor
         while True:
             phase = phases[state.model.refiners]
             run = medium.run_type(dataset, state, phase, seed, threads or 0, pixels, deadline, bar.update)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor
 from typing import TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from boostcascade import _native
 from boostcascade.datasets import Photo
+from boostcascade.parallel import map_on
 
 _CACHE_BYTES = 1 << 30
 
@@ -50,6 +51,9 @@ def split(photos: Sequence[Photo], share: float, seed: int) -> tuple[list[Photo]
 class Pixels:
     """Decodes photos as a model sees them, on threads, and keeps those that fit a fixed budget."""
 
+    cluster: Executor | None = None
+    """Where to mine, if not on these threads."""
+
     def __init__(self, model: _native.Model, executor: Executor, workers: int) -> None:
         self._model = model
         self._executor = executor
@@ -72,17 +76,7 @@ class Pixels:
 
     def map(self, work: Callable[[_Job], _Result], jobs: Iterable[_Job]) -> Iterator[_Result]:
         """Results in the jobs' order, computed only a few ahead, so that the caller may stop early."""
-        running: deque[Future[_Result]] = deque()
-        try:
-            for job in jobs:
-                running.append(self._executor.submit(work, job))
-                if len(running) > self._ahead:
-                    yield running.popleft().result()
-            while running:
-                yield running.popleft().result()
-        finally:
-            for future in running:
-                future.cancel()
+        return map_on(self._executor, work, jobs, self._ahead)
 
 
 def in_runs(photos: Iterable[tuple[int, Photo]], pixels: int = 150_000) -> Iterator[list[tuple[int, Photo]]]:
