@@ -40,7 +40,7 @@ fn model(family: DepthFamily, weaks: usize, seed: u64) -> DepthModel {
             }
         },
         votes: (0..family.bins()).map(|_| random.random_range(-100..=100)).collect(),
-        threshold: if index % 2 == 0 { -MAX_THRESHOLD } else { -70 },
+        threshold: if index.is_multiple_of(2) { -MAX_THRESHOLD } else { -70 },
         restarts: index == 2,
     };
     let sizing =
