@@ -46,6 +46,14 @@ impl InstructionSet {
         CHOICE.get_or_init(choose).clone().map_err(Error::Input)
     }
 
+    /// The bytes in one of its vectors.
+    pub(crate) fn lanes(self) -> usize {
+        fn lanes<S: Simd>(_: S) -> usize {
+            S::u8s::LEN
+        }
+        fearless_simd::dispatch!(self.level, simd => lanes(simd))
+    }
+
     /// `avx512`, `avx2`, `sse4.2`, `neon` or `baseline`.
     pub fn name(self) -> &'static str {
         self.name

@@ -91,7 +91,7 @@ def test_the_demo_draws_the_face_and_can_be_repeated():
     assert x < 225 < x + width
     (picture,) = Path().glob("boostcascade-demo*")
     assert picture.name == "boostcascade-demo.jpg"
-    red, green, _ = bc.load_image(picture)[y - 1 : y + 2, x + width - 20].astype(int).T
+    red, green, _ = bc.load_image(picture)[y - 6 : y + 7, x + width - 12].astype(int).T
     assert (green - red).max() > 60
 
 

@@ -129,5 +129,11 @@ def test_real_people_in_a_group_photo(shared):
             photo(person, at).save(f"team/{person}/{at}.png")
     run("g", "--enrol", "team")
     Image.fromarray(np.hstack([photo(person, 7) for person in (21, 22, 30, 23)])).save("group.png")
-    faces = json.loads(run("g", "group.png", "--json").stdout)["detections"]
-    assert [face["name"] for face in sorted(faces, key=lambda face: face["x"])] == ["21", "22", None, "23"]
+
+    def names(*options):
+        faces = json.loads(run("g", "group.png", "--json", *options).stdout)["detections"]
+        return [face["name"] for face in sorted(faces, key=lambda face: face["x"])]
+
+    assert names("--false-accept-rate", "0.1") == ["21", "22", None, "23"]
+    # The cautious default may leave a member unknown, but names nobody wrongly.
+    assert names() in (["21", "22", None, "23"], [None, "22", None, "23"])

@@ -33,7 +33,7 @@ def draw(image: ImageInput, detections: Detections, labels: Sequence[str] = ()) 
         if found.landmarks is not None:
             for x, y in found.landmarks[0].tolist():
                 pen.ellipse((x - stroke, y - stroke, x + stroke, y + stroke), _LANDMARK)
-        label = f"{score:.2f} at {angle:g}\N{DEGREE SIGN}" if angle else f"{score:.2f}"
+        label = f"{score:.2f} at {round(angle)}\N{DEGREE SIGN}" if round(angle) else f"{score:.2f}"
         if found.distances is not None:
             label += f" at {found.distances[0]:.1f} m"
         label = label if found.ids is None else f"#{found.ids[0]} {label}"

@@ -62,7 +62,8 @@ impl Reader {
         lanes: usize,
         mut sink: impl FnMut(usize, &crate::features::Probe, [S::i16s; 2]),
     ) {
-        let (probe, source) = (recipe.place(&planes.layout), Source::new(planes, self.family, self.window));
+        let (probe, source) =
+            (recipe.place(self.family, &planes.layout), Source::new(planes, self.family, self.window));
         let gains =
             planes.gains[0].chunks_exact(S::i16s::LEN).zip(planes.gains[1].chunks_exact(S::i16s::LEN));
         for (index, (even, odd)) in gains.take(lanes.div_ceil(S::u8s::LEN)).enumerate() {

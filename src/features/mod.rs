@@ -165,11 +165,12 @@ pub(crate) struct Recipe {
 
 impl Recipe {
     #[inline(always)]
-    pub fn place(&self, layout: &Layout) -> Probe {
+    pub fn place(&self, family: Family, layout: &Layout) -> Probe {
         let [planes, xs, ys] = &self.points.0;
         let mut offsets = [0; 16];
-        for (i, offset) in offsets.iter_mut().enumerate() {
-            *offset = layout.offset(planes[i].into(), xs[i].into(), ys[i].into()) as u32;
+        let reads = if matches!(family, Family::Granular | Family::Edges) { 8 } else { 16 };
+        for (i, offset) in offsets[..reads].iter_mut().enumerate() {
+            *offset = layout.short_offset(planes[i].into(), xs[i].into(), ys[i].into());
         }
         Probe { offsets, weights: self.weights, offset: self.offset }
     }

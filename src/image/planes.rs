@@ -69,9 +69,15 @@ pub(crate) struct Layout {
 impl Layout {
     #[inline(always)]
     pub fn offset(&self, plane: usize, x: usize, y: usize) -> usize {
+        self.short_offset(plane as u32, x as u32, y as u32) as usize
+    }
+
+    /// In 32 bits, so that a feature's offsets are one vector. `Planes::allocate` checks that they fit.
+    #[inline(always)]
+    pub fn short_offset(&self, plane: u32, x: u32, y: u32) -> u32 {
         let low = (1 << self.shift) - 1;
-        let slab = (plane * self.slabs.height + (y & low)) * self.slabs.width + (x & low);
-        slab * self.slab_len + (y >> self.shift) * self.pitch + (x >> self.shift)
+        let slab = (plane * self.slabs.height as u32 + (y & low)) * self.slabs.width as u32 + (x & low);
+        slab * self.slab_len as u32 + (y >> self.shift) * self.pitch as u32 + (x >> self.shift)
     }
 
     fn is_tile(&self) -> bool {
@@ -132,9 +138,15 @@ impl Planes {
     /// Makes a lane of each patch. A patch is one window's pixels, row by row.
     pub fn load_patches(&mut self, patches: &[&[u8]], window: Size, kind: PlaneKind, simd: InstructionSet) {
         assert!(window.width < 128 && window.height < 128 && window.area() >= 16);
-        let lanes = patches.len().next_multiple_of(WIDEST);
+        let lanes = patches.len().next_multiple_of(simd.lanes());
         let slabs = Size { width: window.width + 1, height: window.height + 1 };
-        let layout = Layout { shift: 7, slabs, slab_len: lanes | WIDEST, pitch: 0, lanes };
+        let layout = Layout {
+            shift: 7,
+            slabs,
+            slab_len: if lanes < WIDEST { lanes } else { lanes | WIDEST },
+            pitch: 0,
+            lanes,
+        };
         self.allocate(layout, window, kind);
         vectorised!(simd, simd => {
             transpose(simd, patches, window, &layout, &mut self.bytes);
@@ -145,6 +157,10 @@ impl Planes {
     /// Every buffer that `kind` uses gets room for all lanes at any point of the window, its far
     /// edges included. The kernels' unchecked loads rest on this.
     fn allocate(&mut self, layout: Layout, window: Size, kind: PlaneKind) {
+        assert!(
+            (EDGE_PLANES_END + 1) * layout.slabs.area() * layout.slab_len <= u32::MAX as usize,
+            "too many lanes"
+        );
         (self.layout, self.window, self.kind) = (layout, window, kind);
         let overhang = layout.pitch * (window.height / 2 + 1) + window.width + layout.lanes + WIDEST;
         let room = |planes| layout.offset(planes, 0, 0) + overhang;

@@ -114,7 +114,7 @@ impl Program {
         for burst in &self.bursts {
             placed.clear();
             for step in &burst.steps {
-                placed.push(Placed::new(simd, step, planes));
+                placed.push(Placed::new(simd, family, step, planes));
             }
             let mut kept = 0;
             for index in 0..live.len() {
@@ -129,11 +129,7 @@ impl Program {
                     // SAFETY: `Cascade` checked each feature's family and fit, `Source::new` that the
                     // planes match, and `live` holds only vectors within the layout's lanes.
                     let values = unsafe { step.probe.values(simd, family, source, lane, gains) };
-                    let bins = step.probe.bins::<S>(family, values);
-                    for half in 0..2 {
-                        margins[half] = margins[half].saturating_add(step.change(family, bins[half]));
-                        signs[half] |= margins[half];
-                    }
+                    step.vote(family, values, &mut margins, &mut signs);
                 }
                 (margins[0] | (signs[0] & i16::MIN)).store_slice(even);
                 (margins[1] | (signs[1] & i16::MIN)).store_slice(odd);
@@ -158,12 +154,27 @@ struct Placed<'a, S: Simd> {
 
 impl<'a, S: Simd> Placed<'a, S> {
     #[inline(always)]
-    fn new(simd: S, step: &'a Step, planes: &Planes) -> Self {
+    fn new(simd: S, family: Family, step: &'a Step, planes: &Planes) -> Self {
         Self {
-            probe: step.recipe.place(&planes.layout),
+            probe: step.recipe.place(family, &planes.layout),
             shuffle: S::u8s::block_splat(u8x16::from_slice(simd, &step.table[..ORDERED_BINS])),
             bias: S::i16s::splat(simd, step.bias),
             table: &step.table,
+        }
+    }
+
+    #[inline(always)]
+    fn vote(
+        &self,
+        family: Family,
+        values: [S::i16s; 2],
+        margins: &mut [S::i16s; 2],
+        signs: &mut [S::i16s; 2],
+    ) {
+        let bins = self.probe.bins::<S>(family, values);
+        for half in 0..2 {
+            margins[half] = margins[half].saturating_add(self.change(family, bins[half]));
+            signs[half] |= margins[half];
         }
     }
 

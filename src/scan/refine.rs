@@ -2,6 +2,8 @@
 
 use std::cell::RefCell;
 
+use fearless_simd::{i16x16, i32x8, prelude::*};
+
 use super::{Bounds, Hit, Program, Survivors};
 use crate::InstructionSet;
 use crate::image::{Affine, Border, EDGE_PLANE, PlaneKind, Planes, Pyramid, Size};
@@ -99,6 +101,8 @@ pub(crate) struct Look {
 struct Branch {
     program: Program,
     regressor: Regressor,
+    /// The regressor's, widened once.
+    weights: Vec<[i16; ESTIMATES]>,
     carry: f32,
 }
 
@@ -121,6 +125,12 @@ impl Look {
         let branch = |refiner: &Refiner| Branch {
             program: Program::new(&refiner.cascade),
             regressor: refiner.regressor.clone(),
+            weights: refiner
+                .regressor
+                .weights
+                .iter()
+                .map(|row| row.map(|weight| weight.max(-127).into()))
+                .collect(),
             carry: refiner.carry,
         };
         let look = |branches: &[Refiner]| Self {
@@ -190,7 +200,7 @@ impl Branch {
         batch: &mut Batch,
         simd: InstructionSet,
     ) -> Candidate {
-        let Regressor { weights, scales, biases, .. } = &self.regressor;
+        let (weights, Regressor { scales, biases, .. }) = (&self.weights, &self.regressor);
         if weights.is_empty() {
             return *candidate;
         }
@@ -200,21 +210,25 @@ impl Branch {
     }
 }
 
-/// A product of two signed bytes fits 16 bits.
+/// Two products of signed bytes could just overflow 16 bits, but a weight is never -128.
 #[inline(always)]
-fn weighted_sums<S: fearless_simd::Simd>(
-    simd: S,
-    descriptor: &[u8],
-    weights: &[[i8; ESTIMATES]],
-) -> [i32; ESTIMATES] {
-    use fearless_simd::{i8x16, i32x8, prelude::*};
+fn weighted_sums<S: Simd>(simd: S, descriptor: &[u8], weights: &[[i16; ESTIMATES]]) -> [i32; ESTIMATES] {
     let mut sums = [i32x8::splat(simd, 0); 2];
-    for (&byte, weights) in descriptor.iter().zip(weights) {
-        let (low, high) = i8x16::from_slice(simd, weights).widen();
-        let (low, high) = (low.combine(high) * (i16::from(byte) - 128)).widen();
+
+    for (bytes, weights) in descriptor.chunks(2).zip(weights.chunks(2)) {
+        let pair = match (bytes, weights) {
+            ([a, b], [of_a, of_b]) => term(simd, *a, of_a) + term(simd, *b, of_b),
+            _ => term(simd, bytes[0], &weights[0]),
+        };
+        let (low, high) = pair.widen();
         sums = [sums[0] + low, sums[1] + high];
     }
     sums[0].combine(sums[1]).to_array()
+}
+
+#[inline(always)]
+fn term<S: Simd>(simd: S, byte: u8, weights: &[i16; ESTIMATES]) -> i16x16<S> {
+    i16x16::from_slice(simd, weights) * (i16::from(byte) - 128)
 }
 
 impl Batch {

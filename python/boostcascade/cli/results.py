@@ -38,7 +38,9 @@ class Table:
     def rows(self, name: str, found: Detections, ends: Sequence[str] = ()) -> str:
         """A row per detection, with any further columns; the first call puts the header above them."""
         rows = [
-            self._row(name, [*(f"{value:.0f}" for value in box), f"{score:.3f}", f"{angle:g}"], end)
+            self._row(
+                name, [*(f"{value:.0f}" for value in box), f"{score:.3f}", f"{round(float(angle))}"], end
+            )
             for box, score, angle, end in zip(
                 found.xywh, found.scores, found.angles, ends or [""] * len(found), strict=True
             )

@@ -51,8 +51,8 @@ class Output:
         started = time.monotonic()
         # First, so that a model never stands alone and looks finished.
         checkpoints.save(self._checkpoint, run.state, self._identity)
-        if run.latest:
-            _native.write_atomically(self._path, finished_model(run.latest, "unfinished", facts).to_bytes())
+        if result := run.usable_result():
+            _native.write_atomically(self._path, finished_model(result, "unfinished", facts).to_bytes())
             # Saving takes at most a twentieth of the time.
             self._due = time.monotonic() + max(1.0, 20 * (time.monotonic() - started))
 

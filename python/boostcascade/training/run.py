@@ -68,7 +68,7 @@ class Run:
             backgrounds = [photo for photo in held if not photo.is_crop]
         if all(photo.is_crop for photo in held):
             # A lone background cannot be held out, yet the threshold needs some false alarms.
-            held += backgrounds
+            held += [photo.as_background() for photo in backgrounds]
         self._objects = self._pool(phase.view_of(training), state.model, pixels, options.wear)
         held_objects = self._pool(phase.view_of(held), state.model, pixels, options.wear / 2)
         if not (len(held_objects) and len(self._objects)):
@@ -145,10 +145,18 @@ class Run:
         """Whether mining leaves alone what looks like an object that nobody labelled."""
         return state.survival < _GROWN_UP and len(self._trainer) >= LEAST_ROUNDS // 2
 
-    def _is_late(self) -> bool:
+    def usable_result(self) -> Result | None:
+        """The latest model that was checked on held-out photos, once one is worth having."""
+        if self.latest is None and self._is_usable() and not self.state.model.refiners:
+            self._check()
+        return self.latest
+
+    def _is_usable(self) -> bool:
         """A cascade that has hardly begun is of no use, however soon it comes."""
-        is_usable = self.state.survival < 10 * _GROWN_UP or self.state.model.weak_count >= LEAST_ROUNDS // 2
-        return is_usable and time.monotonic() > self._deadline
+        return self.state.survival < 10 * _GROWN_UP or self.state.model.weak_count >= LEAST_ROUNDS // 2
+
+    def _is_late(self) -> bool:
+        return self._is_usable() and time.monotonic() > self._deadline
 
     def _after_round(self) -> bool:
         self._on_round()
