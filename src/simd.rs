@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use fearless_simd::{Level, Simd, SimdBase};
+use fearless_simd::{Level, prelude::*};
 
 use crate::{Error, Result};
 
@@ -86,14 +86,60 @@ pub(crate) unsafe fn load<S: Simd, V: SimdBase<S>>(simd: S, values: &[V::Element
     V::from_slice(simd, unsafe { values.get_unchecked(at..at + V::LEN) })
 }
 
-/// The upper half of each product. Compilers turn this loop into one instruction.
-#[inline(always)]
-pub(crate) fn multiply_high<S: Simd>(mut left: S::i16s, right: S::i16s) -> S::i16s {
-    for (a, b) in left.as_mut_slice().iter_mut().zip(right.as_slice()) {
-        *a = ((i32::from(*a) * i32::from(*b)) >> 16) as i16;
-    }
-    left
+/// An operation that every CPU has and `fearless_simd` lacks. Compilers find the instruction from the
+/// plain formula, but on x86 they stop short of the full width, so there it is named.
+macro_rules! lanewise {
+    ($(#[$doc:meta])* $name:ident($vector:ident): |$a:ident, $b:ident| $plain:expr, $avx512:ident, $avx2:ident) => {
+        $(#[$doc])*
+        #[inline(always)]
+        pub(crate) fn $name<S: Simd>(mut left: S::$vector, right: S::$vector) -> S::$vector {
+            #[cfg(target_arch = "x86_64")]
+            {
+                use std::arch::x86_64::{$avx2, $avx512};
+                use std::mem::transmute_copy;
+                let level = left.token().level();
+                // SAFETY: the token proves that the CPU has the instruction, and both types are the
+                // same number of plain bytes.
+                unsafe {
+                    if level.as_avx512().is_some() && size_of_val(&left) == 64 {
+                        return transmute_copy(&$avx512(transmute_copy(&left), transmute_copy(&right)));
+                    }
+                    if level.as_avx2().is_some() && size_of_val(&left) == 32 {
+                        return transmute_copy(&$avx2(transmute_copy(&left), transmute_copy(&right)));
+                    }
+                }
+            }
+            for (out, &$b) in left.as_mut_slice().iter_mut().zip(right.as_slice()) {
+                let $a = *out;
+                *out = $plain;
+            }
+            left
+        }
+    };
 }
+
+lanewise! {
+    /// The upper half of each product.
+    multiply_high(i16s): |a, b| ((i32::from(a) * i32::from(b)) >> 16) as i16, _mm512_mulhi_epi16, _mm256_mulhi_epi16
+}
+
+lanewise! {
+    /// The mean of each pair, rounded up.
+    mean_up(u8s): |a, b| ((u16::from(a) + u16::from(b) + 1) >> 1) as u8, _mm512_avg_epu8, _mm256_avg_epu8
+}
+
+/// `[body(0), body(1), ..]`, always inlined: a closure would not get the caller's instruction set.
+/// A kernel written as a series of these keeps several vectors in step, which hides their latency.
+macro_rules! each {
+    ($count:expr, $blank:expr, |$index:ident| $body:expr) => {{
+        let mut all = [$blank; $count];
+        for ($index, one) in all.iter_mut().enumerate() {
+            *one = $body;
+        }
+        all
+    }};
+}
+pub(crate) use each;
 
 /// A reusable buffer that starts on a cache line, so that vector stores do not straddle two.
 #[derive(Debug, Default)]

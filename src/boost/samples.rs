@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use crate::features::{Family, Recipe, Source};
+use crate::features::{Family, Probe, Recipe, Source};
 use crate::image::{Planes, Size};
 use crate::model::{Cascade, VOTE_UNIT};
 use crate::scan::{Program, Survivors};
@@ -50,9 +50,43 @@ pub(super) struct Reader {
     pub threads: Threads,
 }
 
+/// One feature on one vector of samples. The search offers only features that fit, `Source::new`
+/// checked the planes, and [`Reader::read`] stays within their lanes: that makes the reads sound.
+pub(super) struct Reading<'a, S: Simd> {
+    pub lane: usize,
+    simd: S,
+    family: Family,
+    is_light: bool,
+    probe: &'a Probe,
+    source: Source<'a>,
+    gains: [S::i16s; 2],
+}
+
+impl<S: Simd> Reading<'_, S> {
+    #[inline(always)]
+    pub fn values(&self) -> [S::i16s; 2] {
+        // SAFETY: see the type.
+        unsafe { self.probe.values(self.simd, self.family, self.source, self.lane, self.gains) }
+    }
+
+    /// For ordered families.
+    #[inline(always)]
+    pub fn bins(&self) -> S::u8s {
+        let Self { lane, simd, family, probe, source, gains, .. } = *self;
+        assert!(family.is_ordered());
+        // SAFETY: see the type.
+        unsafe {
+            match self.is_light {
+                true => probe.bins::<S, 1, true>(simd, family, source, [lane], &[gains])[0],
+                false => probe.bins::<S, 1, false>(simd, family, source, [lane], &[gains])[0],
+            }
+        }
+    }
+}
+
 impl Reader {
-    /// Calls `sink` with the first lane and the values of each vector among the first `lanes`.
-    /// The recipe's feature must fit the window and the family.
+    /// Calls `sink` with each vector among the first `lanes`. The recipe's feature must fit the window
+    /// and the family.
     #[inline(always)]
     pub fn read<S: Simd>(
         &self,
@@ -60,18 +94,15 @@ impl Reader {
         recipe: &Recipe,
         planes: &Planes,
         lanes: usize,
-        mut sink: impl FnMut(usize, &crate::features::Probe, [S::i16s; 2]),
+        mut sink: impl FnMut(Reading<S>),
     ) {
-        let (probe, source) =
-            (recipe.place(self.family, &planes.layout), Source::new(planes, self.family, self.window));
+        let (family, is_light) = (self.family, recipe.is_light);
+        let (probe, source) = (&recipe.place(family, &planes.layout), Source::new(planes, family, self.window));
         let gains =
             planes.gains[0].chunks_exact(S::i16s::LEN).zip(planes.gains[1].chunks_exact(S::i16s::LEN));
         for (index, (even, odd)) in gains.take(lanes.div_ceil(S::u8s::LEN)).enumerate() {
-            let (lane, gains) =
-                (index * S::u8s::LEN, [S::i16s::from_slice(simd, even), S::i16s::from_slice(simd, odd)]);
-            // SAFETY: the search offers only features that fit, `Source::new` checked the planes, and
-            // there is a gain for each lane of the layout and no more.
-            sink(lane, &probe, unsafe { probe.values(simd, self.family, source, lane, gains) });
+            let gains = [S::i16s::from_slice(simd, even), S::i16s::from_slice(simd, odd)];
+            sink(Reading { lane: index * S::u8s::LEN, simd, family, is_light, probe, source, gains });
         }
     }
 
@@ -85,10 +116,14 @@ impl Reader {
                 planes,
                 BATCH,
                 #[inline(always)]
-                |lane, probe, values| {
-                    let [even, odd] = probe.bins::<S>(reader.family, values);
-                    let (low, high) = even.interleave(odd);
-                    let (first, second) = bins[lane..][..S::u8s::LEN].split_at_mut(S::i16s::LEN);
+                |reading| {
+                    let (low, high) = if reader.family.is_ordered() {
+                        reading.bins().bitcast::<S::i8s>().widen()
+                    } else {
+                        let [even, odd] = reading.values();
+                        even.interleave(odd)
+                    };
+                    let (first, second) = bins[reading.lane..][..S::u8s::LEN].split_at_mut(S::i16s::LEN);
                     low.store_slice(first);
                     high.store_slice(second);
                 },

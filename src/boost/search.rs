@@ -36,6 +36,8 @@ pub struct Effort {
     pub steps: usize,
     /// What each granule takes off a feature's fitness.
     pub granule_cost: f32,
+    /// The most granules of each sign in a feature: up to 2 are read twice as fast as 3 or 4.
+    pub granules_per_sign: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -67,7 +69,7 @@ impl Search<'_> {
             closed.push(parent);
             let additions: Vec<_> = granules.sample(random, self.effort.candidates).copied().collect();
             for features in operators::expansions(parent.feature, window, &additions) {
-                let fresh = features.into_iter().filter(|feature| !listed.contains(feature));
+                let fresh = features.into_iter().filter(|feature| self.allows(feature) && !listed.contains(feature));
                 if let Some(&best) =
                     self.race(fresh.map(|feature| Candidate { feature, ..parent }).collect(), 1).first()
                 {
@@ -82,6 +84,11 @@ impl Search<'_> {
         fittest_first(&mut closed);
         closed.truncate(FINALISTS);
         closed.into_iter().map(|finalist| self.fine_tuned(finalist)).collect()
+    }
+
+    fn allows(&self, feature: &Feature) -> bool {
+        let is_few = |&count: &i32| count as usize <= self.effort.granules_per_sign;
+        !matches!(feature, Feature::Granular(feature) if !feature.counts().iter().all(is_few))
     }
 
     /// One less the error and the cost of the granules.
@@ -165,10 +172,7 @@ impl Search<'_> {
                     planes,
                     BATCH,
                     #[inline(always)]
-                    |lane, probe, values| {
-                        let [even, odd] = probe.bins::<S>(self.reader.family, values);
-                        (even | (odd << 8)).to_bytes().store_slice(&mut bins[lane..][..S::u8s::LEN]);
-                    },
+                    |reading| reading.bins().store_slice(&mut bins[reading.lane..][..S::u8s::LEN]),
                 );
                 // Four at a time, so that the counters stay in registers.
                 for (group, counters) in counters.as_chunks_mut::<4>().0.iter_mut().enumerate() {
@@ -189,7 +193,7 @@ impl Search<'_> {
 
     /// The feature with bins that span its values on the first `lanes` samples of each class.
     fn binned(&self, feature: Feature, lanes: usize) -> Candidate {
-        const TRIAL_SCALE: u8 = 96;
+        const TRIAL_SCALE: u8 = 64;
         let mut binning = Binning::default();
         if self.reader.family.is_ordered() {
             let recipe = feature.recipe(Binning { scale: TRIAL_SCALE, offset: 0 });
@@ -215,8 +219,8 @@ impl Search<'_> {
                 &batches[0],
                 lanes,
                 #[inline(always)]
-                |_, _, values| {
-                    for half in values {
+                |reading| {
+                    for half in reading.values() {
                         // Bounded, so that a vector's squares fit 32 bits.
                         let half = half.max(-4095).min(4095);
                         sum += i64::from(half.as_slice().iter().map(|&value| i32::from(value)).sum::<i32>());

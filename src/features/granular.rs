@@ -4,11 +4,11 @@ use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{Points, Probe};
-use crate::image::{EDGE_PLANE, GRANULE_SCALES, Size, ZERO_PLANE};
-use crate::simd::load;
+use crate::image::{EDGE_PLANE, GRANULE_SCALES, Size};
+use crate::simd::{each, load, mean_up, multiply_high};
 
-/// The weights of one sign add up to at most this, so that 255 times it fits 16 signed bits.
-const MAX_TOTAL_WEIGHT: i32 = 128;
+/// A greater scale would not fit the upper byte of a signed word.
+const MAX_SCALE: u8 = 127;
 
 /// The mean of a square.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -41,7 +41,7 @@ impl Granule {
     pub(crate) fn with_edges(window: Size) -> impl Iterator<Item = Self> {
         let even = Self::all(window).filter(|square| square.scale > 0 && (square.x | square.y) % 2 == 0);
         let directions = |Self { x, y, scale }| {
-            (0..4).map(move |i| Self { x: x + i % 2, y: y + i / 2, scale: scale + ZERO_PLANE as u8 })
+            (0..4).map(move |i| Self { x: x + i % 2, y: y + i / 2, scale: scale + GRANULE_SCALES as u8 })
         };
         Self::all(window).chain(even.flat_map(directions))
     }
@@ -58,15 +58,15 @@ impl Granule {
 
     pub(crate) fn fits(self, window: Size) -> bool {
         let ([x, y, side, _], plane) = (self.square().map(usize::from), usize::from(self.scale));
-        plane != ZERO_PLANE
+        plane != GRANULE_SCALES
             && plane < 2 * GRANULE_SCALES
             && x + side <= window.width
             && y + side <= window.height
     }
 }
 
-/// One to four granules of each sign. With P positive and N negative ones, each positive granule
-/// weighs N and each negative one -P, so that brightness cancels.
+/// One to four granules of each sign. Each sign's are averaged in pairs, so brightness cancels and
+/// all stays in bytes; of three, the largest counts twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Granular {
     /// The positive granules, then the negative; each in descending order, so equal features are `==`.
@@ -137,51 +137,68 @@ impl Granular {
         self.granules().map(|(granule, positive)| (granule.square(), if positive { 1 } else { -1 })).collect()
     }
 
-    /// The total weight of each sign: the multiple of both counts that is nearest to `scale`.
-    fn total_weight(&self, scale: u8) -> i32 {
-        let [positives, negatives] = self.counts();
-        let unit = (1..negatives)
-            .map(|n| n * positives)
-            .find(|n| n % negatives == 0)
-            .unwrap_or(positives * negatives);
-        unit * ((i32::from(scale) + unit / 2) / unit).clamp(1, MAX_TOTAL_WEIGHT / unit)
+    /// Whether two reads for each sign are enough.
+    pub(super) fn is_light(&self) -> bool {
+        self.counts().iter().all(|&count| count <= 2)
     }
 
-    pub(super) fn true_scale(&self, scale: u8) -> f32 {
-        self.total_weight(scale) as f32
+    pub(super) fn true_scale(scale: u8) -> u8 {
+        scale.min(MAX_SCALE)
     }
 
-    pub(super) fn weights(&self, scale: u8) -> [i32; 3] {
-        let (total, [positives, negatives]) = (self.total_weight(scale), self.counts());
-        [total / positives, total / negatives, 0]
+    /// Four granules of each sign, with repeats.
+    pub(crate) fn reads(&self) -> [[Granule; 4]; 2] {
+        self.sides.map(|side| {
+            let (mut reads, mut count) = ([Granule { x: 0, y: 0, scale: 0 }; 4], 0);
+            for granule in side.into_iter().flatten() {
+                reads[count] = granule;
+                count += 1;
+            }
+            (count..4).for_each(|i| reads[i] = reads[i - count]);
+            reads
+        })
     }
 
     pub(super) fn points(&self) -> Points {
-        Points::from_fn(|i| match self.sides.as_flattened().get(i) {
-            Some(Some(granule)) => [granule.scale, granule.x, granule.y],
-            _ => [ZERO_PLANE as u8, 0, 0],
-        })
+        let reads = self.reads();
+        Points::from_fn(|i| reads.as_flattened().get(i).map_or([0; 3], |read| [read.scale, read.x, read.y]))
     }
 }
 
-/// Bytes are added in pairs, as words. The odd bytes are also added alone, and taking their share
-/// out of the words' total leaves the even ones: three operations a granule rather than four.
+/// The difference of the two means, cut to a signed byte, times the lane's gain and the feature's
+/// scale. The product wraps, but only for a lone speck in a flat window.
 ///
 /// # Safety
-/// A vector at `lane` past each of the probe's first eight offsets must lie in `bytes`.
+/// A vector at each of `lanes` past each of the probe's first eight offsets must lie in `bytes`.
 #[inline(always)]
-pub(super) unsafe fn read<S: Simd>(simd: S, probe: &Probe, bytes: &[u8], lane: usize) -> [S::i16s; 2] {
-    let zero = S::u16s::splat(simd, 0);
-    let (mut words, mut odd) = ([zero; 2], [zero; 2]);
-    for slot in 0..8 {
+pub(super) unsafe fn read<S: Simd, const N: usize, const LIGHT: bool>(
+    simd: S,
+    probe: &Probe,
+    bytes: &[u8],
+    lanes: [usize; N],
+    gains: &[[S::i16s; 2]; N],
+) -> [S::i8s; N] {
+    let (zero, blank) = (S::i16s::splat(simd, 0), S::i8s::splat(simd, 0));
+    let signs = probe.offsets.as_chunks::<4>().0;
+    let means = each!(2, [blank; N], |sign| each!(N, blank, |i| {
+        let [a, b, c, d] = signs[sign].map(|offset| lanes[i] + offset as usize);
         // SAFETY: the caller's promise.
-        let pairs: S::u16s =
-            unsafe { load::<S, S::u8s>(simd, bytes, lane + probe.offsets[slot] as usize) }.bitcast();
-        words[slot / 4] += pairs;
-        odd[slot / 4] += pairs >> 8;
-    }
-    let (positive, negative) = (probe.weights[0] as u16, probe.weights[1] as u16);
-    let odd = odd[0] * positive - odd[1] * negative;
-    let even = words[0] * positive - words[1] * negative - (odd << 8);
-    [even.bitcast(), odd.bitcast()]
+        let mean = unsafe {
+            let first = mean_up::<S>(load(simd, bytes, a), load(simd, bytes, b));
+            if LIGHT { first } else { mean_up::<S>(first, mean_up::<S>(load(simd, bytes, c), load(simd, bytes, d))) }
+        };
+        (mean ^ 128).bitcast()
+    }));
+    let scale: S::i16s = S::i32s::splat(simd, probe.weights[0]).bitcast();
+    let factors = each!(N, [zero; 2], |i| each!(2, zero, |half| multiply_high::<S>(gains[i][half], scale)));
+    let pairs = each!(N, zero, |i| means[0][i].saturating_sub(means[1][i]).bitcast());
+    // Each product's middle byte lands in its own lane's place.
+    let even = each!(N, zero, |i| multiply_high::<S>(pairs[i] << 8, factors[i][0]));
+    let odd = each!(N, zero, |i| (pairs[i] >> 8) * factors[i][1]);
+    each!(N, blank, |i| ((even[i] & 255) | (odd[i] & -256)).bitcast())
+}
+
+/// The scale in the upper byte of both words: 32 bits are spread over a vector by a mere load.
+pub(super) fn weights(scale: u8) -> [i32; 3] {
+    [i32::from(Granular::true_scale(scale)) * 0x0100_0100, 0, 0]
 }

@@ -1,7 +1,7 @@
 //! Features: each turns a window into the index of a table entry, its *bin*.
 //!
-//! A kernel works on a vector of windows and returns two vectors of 16-bit numbers: those of the
-//! even lanes, and those of the odd. Splitting bytes that way costs no shuffle.
+//! A kernel works on a vector of windows. Where bytes are too small it returns two vectors of 16-bit
+//! numbers: those of the even lanes, and those of the odd. Splitting bytes that way costs no shuffle.
 
 mod depth;
 mod granular;
@@ -20,7 +20,7 @@ pub use lbp::Lbp;
 pub use mct::Mct;
 
 use crate::image::{Layout, PlaneKind, Planes, Size};
-use crate::simd::multiply_high;
+use crate::simd::{each, multiply_high};
 
 /// Bins of a feature whose value is a number: one byte shuffle looks them up on every CPU.
 pub const ORDERED_BINS: usize = 16;
@@ -124,10 +124,10 @@ impl Feature {
         }
     }
 
-    /// The scale that a binning's `scale` comes to with integer weights.
+    /// The scale that a binning's `scale` comes to.
     pub(crate) fn true_scale(&self, scale: u8) -> f32 {
         match self {
-            Self::Granular(feature) => feature.true_scale(scale),
+            Self::Granular(_) => Granular::true_scale(scale).into(),
             _ => f32::from(scale),
         }
     }
@@ -135,12 +135,17 @@ impl Feature {
     /// Everything about reading it that is the same for all planes.
     pub(crate) fn recipe(&self, binning: Binning) -> Recipe {
         let (points, weights) = match self {
-            Self::Granular(feature) => (feature.points(), feature.weights(binning.scale)),
+            Self::Granular(feature) => (feature.points(), granular::weights(binning.scale)),
             Self::Haar(feature) => (feature.points(), feature.weights(binning.scale)),
             Self::Lbp(feature) => (feature.points(), [0; 3]),
             Self::Mct(feature) => (Points::from_fn(|_| [0, feature.x, feature.y]), [0; 3]),
         };
-        Recipe { points, weights, offset: binning.offset }
+        let is_light = matches!(self, Self::Granular(feature) if feature.is_light());
+        let offset = match self {
+            Self::Granular(_) => i32::from_le_bytes([binning.offset.clamp(-128, 127) as u8; 4]),
+            _ => binning.offset.into(),
+        };
+        Recipe { points, weights, offset, is_light }
     }
 }
 
@@ -160,7 +165,10 @@ impl Points {
 pub(crate) struct Recipe {
     points: Points,
     weights: [i32; 3],
-    offset: i16,
+    /// For a granular feature, in each byte.
+    offset: i32,
+    /// Whether [`Probe::bins`] may be told that it is light.
+    pub is_light: bool,
 }
 
 impl Recipe {
@@ -181,7 +189,7 @@ impl Recipe {
 pub(crate) struct Probe {
     offsets: [u32; 16],
     weights: [i32; 3],
-    offset: i16,
+    offset: i32,
 }
 
 /// The planes' buffers as plain slices, taken once outside a hot loop.
@@ -217,27 +225,51 @@ impl Probe {
         gains: [S::i16s; 2],
     ) -> [S::i16s; 2] {
         // SAFETY: `Planes::allocate` leaves room for every lane at every point of the window.
-        let [even, odd] = unsafe {
+        unsafe {
             match family {
-                Family::Granular | Family::Edges => granular::read(simd, self, source.bytes, lane),
-                Family::Haar => haar::read(simd, self, source.sums, lane),
-                Family::Lbp => return lbp::read(simd, self, source.words, lane),
-                Family::Mct => return mct::read(simd, self, source.words, lane),
+                Family::Granular | Family::Edges => {
+                    let pairs: S::i16s = granular::read::<S, 1, false>(simd, self, source.bytes, [lane], &[gains])[0].bitcast();
+                    [(pairs << 8) >> 8, pairs >> 8]
+                }
+                Family::Haar => {
+                    let [even, odd] = haar::read(simd, self, source.sums, lane);
+                    [multiply_high::<S>(even, gains[0]), multiply_high::<S>(odd, gains[1])]
+                }
+                Family::Lbp => lbp::read(simd, self, source.words, lane),
+                Family::Mct => mct::read(simd, self, source.words, lane),
             }
-        };
-        [multiply_high::<S>(even, gains[0]), multiply_high::<S>(odd, gains[1])]
+        }
     }
 
-    /// The bins of [`Self::values`].
+    /// The bins of an ordered family's [`Self::values`]. `LIGHT` reads half of the granules.
+    ///
+    /// # Safety
+    /// As for [`Self::values`].
     #[inline(always)]
-    pub fn bins<S: Simd>(&self, family: Family, [even, odd]: [S::i16s; 2]) -> [S::i16s; 2] {
-        if !family.is_ordered() {
-            return [even, odd];
+    pub unsafe fn bins<S: Simd, const N: usize, const LIGHT: bool>(
+        &self,
+        simd: S,
+        family: Family,
+        source: Source,
+        lanes: [usize; N],
+        gains: &[[S::i16s; 2]; N],
+    ) -> [S::u8s; N] {
+        let (last, blank) = (ORDERED_BINS as i8 - 1, S::u8s::splat(simd, 0));
+        if family == Family::Haar {
+            return each!(N, blank, |i| {
+                // SAFETY: the caller's promise.
+                let mut halves = unsafe { self.values(simd, Family::Haar, source, lanes[i], gains[i]) };
+                for half in &mut halves {
+                    *half = (half.saturating_add(self.offset as i16) >> family.fine_bits()).max(0).min(last as i16);
+                }
+                (halves[0] | (halves[1] << 8)).to_bytes()
+            });
         }
-        let (shift, last) = (family.fine_bits(), ORDERED_BINS as i16 - 1);
-        [
-            (even.saturating_add(self.offset) >> shift).max(0).min(last),
-            (odd.saturating_add(self.offset) >> shift).max(0).min(last),
-        ]
+        // SAFETY: as in `values`.
+        let values = unsafe { granular::read::<S, N, LIGHT>(simd, self, source.bytes, lanes, gains) };
+        let offset: S::i8s = S::i32s::splat(simd, self.offset).bitcast();
+        let moved = each!(N, offset, |i| values[i].saturating_add(offset));
+        let raised = each!(N, offset, |i| moved[i].max(0));
+        each!(N, blank, |i| raised[i].min(last).to_bytes())
     }
 }

@@ -9,7 +9,9 @@ use super::{EDGE_PLANE, Layout, Size};
 use crate::simd::multiply_high;
 
 /// The deviation that each patch is given, in grey levels.
-pub(super) const EVEN_DEVIATION: f32 = 44.0;
+const EVEN_DEVIATION: f32 = 44.0;
+/// What a scan's gain would be for such a patch.
+pub(super) const EVEN_GAIN: i16 = 279;
 /// Fainter patches are not amplified further.
 const FLOOR: f32 = 5.0;
 /// An edge is stored as `BASE + GAIN * strength / (strength all around + CALM)`.
@@ -30,6 +32,14 @@ fn store_clamped<S: Simd>([even, odd]: [S::i16s; 2], bytes: &mut [u8], at: usize
         .store_slice(&mut bytes[at..at + S::u8s::LEN]);
 }
 
+#[inline(always)]
+fn accumulate(values: &[u8], sums: &mut [i32], squares: &mut [i32]) {
+    for ((sum, square), &value) in sums.iter_mut().zip(squares).zip(values) {
+        *sum += i32::from(value);
+        *square += i32::from(u16::from(value) * u16::from(value));
+    }
+}
+
 /// Gives the middle of each patch the same mean and deviation.
 #[inline(always)]
 pub(super) fn even_out<S: Simd>(simd: S, bytes: &mut [u8], layout: &Layout, window: Size) {
@@ -37,7 +47,7 @@ pub(super) fn even_out<S: Simd>(simd: S, bytes: &mut [u8], layout: &Layout, wind
     let (mut sums, mut squares) = (vec![0i32; layout.lanes], vec![0i32; layout.lanes]);
     for y in middle(window.height) {
         for x in middle(window.width) {
-            super::contrast::accumulate(&bytes[layout.offset(0, x, y)..], &mut sums, &mut squares);
+            accumulate(&bytes[layout.offset(0, x, y)..], &mut sums, &mut squares);
         }
     }
     let count = (middle(window.width).len() * middle(window.height).len()) as f32;

@@ -9,16 +9,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{GreyView, contrast, edges};
 use crate::InstructionSet;
-use crate::simd::{Aligned, WIDEST, vectorised};
+use crate::simd::{Aligned, WIDEST, mean_up, vectorised};
 
 /// Granules have sides 1, 2, 4 and 8.
 pub(crate) const GRANULE_SCALES: usize = 4;
-/// Reading (0, 0) of this granular plane gives zero, so that a kernel need not count granules.
-pub(crate) const ZERO_PLANE: usize = GRANULE_SCALES;
 
 /// This plane and the next two hold edge strengths over squares of side 2, 4 and 8.
-pub(crate) const EDGE_PLANE: usize = ZERO_PLANE + 1;
-const EDGE_PLANES_END: usize = ZERO_PLANE + GRANULE_SCALES;
+pub(crate) const EDGE_PLANE: usize = GRANULE_SCALES + 1;
+const EDGE_PLANES_END: usize = 2 * GRANULE_SCALES;
 
 /// A width and a height in pixels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -80,7 +78,7 @@ impl Layout {
         slab * self.slab_len as u32 + (y >> self.shift) * self.pitch as u32 + (x >> self.shift)
     }
 
-    fn is_tile(&self) -> bool {
+    pub fn is_tile(&self) -> bool {
         self.pitch > 0
     }
 
@@ -101,7 +99,7 @@ pub struct Planes {
     pub(crate) window: Size,
     /// The pixels, then the larger granules.
     pub(crate) bytes: Aligned<u8>,
-    /// Census codes, or a short integral image.
+    /// Census codes, a short integral image, or the granules' contrast.
     pub(crate) words: Aligned<u16>,
     /// Integral images of the pixels and of their squares.
     pub(crate) sums: Aligned<u32>,
@@ -165,14 +163,12 @@ impl Planes {
         let overhang = layout.pitch * (window.height / 2 + 1) + window.width + layout.lanes + WIDEST;
         let room = |planes| layout.offset(planes, 0, 0) + overhang;
         self.bytes.set_len(room(match kind {
-            PlaneKind::Granules => ZERO_PLANE,
+            PlaneKind::Granules => GRANULE_SCALES,
             PlaneKind::Edges => EDGE_PLANES_END,
             _ => 1,
         }));
         match kind {
-            PlaneKind::Granules | PlaneKind::Edges => {
-                self.bytes[layout.offset(ZERO_PLANE, 0, 0)..][..layout.lanes].fill(0)
-            }
+            PlaneKind::Granules | PlaneKind::Edges => {}
             PlaneKind::Integral => self.sums.set_len(room(2)),
             PlaneKind::ShortIntegral | PlaneKind::Census => self.words.set_len(room(1)),
         }
@@ -186,19 +182,8 @@ impl Planes {
         let (layout, window, gains) = (&self.layout, self.window, &mut self.gains_in_order[..]);
         match self.kind {
             PlaneKind::Granules => {
-                granules(layout, window, 1..GRANULE_SCALES, &mut self.bytes);
-                if layout.is_tile() {
-                    contrast::of_tile(
-                        simd,
-                        &self.bytes[layout.offset(1, 0, 0)..],
-                        layout,
-                        window,
-                        windows,
-                        gains,
-                    );
-                } else {
-                    contrast::of_patches(simd, &self.bytes, layout, window, gains);
-                }
+                granules(simd, layout, window, 1..GRANULE_SCALES, &mut self.bytes);
+                contrast::of_granules(simd, &self.bytes, layout, window, &mut self.words, gains);
             }
             PlaneKind::Integral => {
                 let (sums, squares) = self.sums.split_at_mut(layout.offset(1, 0, 0));
@@ -228,10 +213,10 @@ impl Planes {
             }
             PlaneKind::Edges => {
                 edges::even_out(simd, &mut self.bytes, layout, window);
-                granules(layout, window, 1..GRANULE_SCALES, &mut self.bytes);
+                granules(simd, layout, window, 1..GRANULE_SCALES, &mut self.bytes);
                 edges::find(simd, &mut self.bytes, layout, window);
-                granules(layout, window, EDGE_PLANE + 1..EDGE_PLANES_END, &mut self.bytes);
-                gains.fill((contrast::GRANULAR_GAIN / edges::EVEN_DEVIATION) as i16);
+                granules(simd, layout, window, EDGE_PLANE + 1..EDGE_PLANES_END, &mut self.bytes);
+                gains.fill(edges::EVEN_GAIN);
             }
             PlaneKind::Census => {
                 census(&self.bytes, layout, window, &mut self.words);
@@ -300,31 +285,27 @@ fn transpose<S: Simd>(simd: S, patches: &[&[u8]], window: Size, layout: &Layout,
 
 /// Each plane is the mean of four squares of the one before.
 #[inline(always)]
-fn granules(layout: &Layout, window: Size, planes: std::ops::Range<usize>, bytes: &mut [u8]) {
+fn granules<S: Simd>(simd: S, layout: &Layout, window: Size, planes: std::ops::Range<usize>, bytes: &mut [u8]) {
     for scale in planes {
         let half = 1 << (scale % GRANULE_SCALES - 1);
         // An edge square's other directions lie one place further on.
         let (slabs, len) = layout.slabs_for(2 * half - usize::from(scale > EDGE_PLANE), window);
         // What a square past the tile's last row would read is of no use: stop short of it.
         let len = len - half.div_ceil(2) * (layout.pitch + usize::from(layout.is_tile())).min(len);
+        let len = len.next_multiple_of(S::u8s::LEN);
         for (x, y) in slabs {
             let (finer, out) = bytes.split_at_mut(layout.offset(scale, x, y));
             let part = |dx, dy| &finer[layout.offset(scale - 1, x + dx, y + dy)..][..len];
-            let (a, b, c, d, out) =
-                (part(0, 0), part(half, 0), part(0, half), part(half, half), &mut out[..len]);
-            for i in 0..len {
-                out[i] = mean_of_four(a[i], b[i], c[i], d[i]);
+            let parts = [part(0, 0), part(half, 0), part(0, half), part(half, half)];
+            let [a, b, c, d] = parts.map(|part| part.chunks_exact(S::u8s::LEN));
+            for ((((a, b), c), d), out) in a.zip(b).zip(c).zip(d).zip(out.chunks_exact_mut(S::u8s::LEN)) {
+                let upper = mean_up::<S>(S::u8s::from_slice(simd, a), S::u8s::from_slice(simd, b));
+                let lower = mean_up::<S>(S::u8s::from_slice(simd, c), S::u8s::from_slice(simd, d));
+                // Rounded down this time, so that no bias builds up from plane to plane.
+                (!mean_up::<S>(!upper, !lower)).store_slice(out);
             }
         }
     }
-}
-
-/// Stays in bytes, and rounds up and then down, so that no bias builds up from plane to plane.
-#[inline(always)]
-fn mean_of_four(a: u8, b: u8, c: u8, d: u8) -> u8 {
-    let mean_up = |a: u8, b: u8| ((u16::from(a) + u16::from(b) + 1) >> 1) as u8;
-    let (upper, lower) = (mean_up(a, b), mean_up(c, d));
-    (upper & lower) + ((upper ^ lower) >> 1)
 }
 
 /// Bit 8 is the top-left pixel; a bit is set where the pixel is above the square's mean.

@@ -5,7 +5,7 @@ use fearless_simd::{prelude::*, u8x16, u8x32, u16x16};
 
 use super::{GreyImage, GreyView};
 use crate::InstructionSet;
-use crate::simd::{WIDEST, vectorised};
+use crate::simd::{WIDEST, each, vectorised};
 
 /// Bilinear weights are in 1/256.
 const WEIGHT_BITS: u32 = 8;
@@ -43,7 +43,7 @@ impl<'a> Pyramid<'a> {
         storage.resize_with(count.max(storage.len()), GreyImage::default);
         let mut above = base;
         for half in &mut storage[..count] {
-            vectorised!(simd, _ => halve(above, half));
+            vectorised!(simd, simd => halve(simd, above, half));
             above = half.view();
         }
         Self { base, halves: &storage[..count], simd }
@@ -81,10 +81,23 @@ impl<'a> Pyramid<'a> {
 }
 
 #[inline(always)]
-fn halve(source: GreyView, half: &mut GreyImage) {
+fn halve<S: Simd>(simd: S, source: GreyView, half: &mut GreyImage) {
     let width = source.width() / 2;
     for (y, out) in half.reshape(width, source.height() / 2).chunks_exact_mut(width).enumerate() {
-        let (upper, lower) = (source.row(2 * y).as_chunks().0, source.row(2 * y + 1).as_chunks().0);
+        let (upper, lower, lanes) = (source.row(2 * y), source.row(2 * y + 1), S::u8s::LEN);
+        if width >= lanes {
+            for x in (0..width).step_by(lanes).map(|x| x.min(width - lanes)) {
+                let [low, high] = each!(2, S::u16s::splat(simd, 0), |half| {
+                    let at = 2 * x + half * lanes;
+                    let (upper, lower) = (&upper[at..at + lanes], &lower[at..at + lanes]);
+                    let (upper, lower) = (S::u8s::from_slice(simd, upper), S::u8s::from_slice(simd, lower));
+                    (upper.pairwise_widening_add() + lower.pairwise_widening_add() + 2) >> 2
+                });
+                low.narrow(high).store_slice(&mut out[x..x + lanes]);
+            }
+            continue;
+        }
+        let (upper, lower) = (upper.as_chunks().0, lower.as_chunks().0);
         for ((out, &upper), &lower) in out.iter_mut().zip(upper).zip(lower) {
             let (upper, lower) = (u16::from_le_bytes(upper), u16::from_le_bytes(lower));
             *out = (((upper & 255) + (upper >> 8) + (lower & 255) + (lower >> 8) + 2) >> 2) as u8;
@@ -150,7 +163,7 @@ fn interpolate<S: Simd>(simd: S, source: GreyView, tile: Tile, out: &mut [u8]) {
 }
 
 #[inline(always)]
-pub(super) fn blend(a: u8, b: u8, weight: u16) -> u8 {
+fn blend(a: u8, b: u8, weight: u16) -> u8 {
     ((u16::from(a) * (ONE - weight) + u16::from(b) * weight + ONE / 2) >> WEIGHT_BITS) as u8
 }
 

@@ -1,14 +1,15 @@
 //! Sampling an image along a turned, scaled or mirrored grid.
 
-use super::pyramid::blend;
-use super::{GreyView, Pyramid};
+use fearless_simd::prelude::*;
+
+use super::{GreyImage, GreyView, Pyramid};
 use crate::InstructionSet;
 use crate::simd::vectorised;
 
-/// Outputs that are located, fetched and blended together.
-const RUN: usize = 32;
-/// Positions are in 1/65536 pixel.
-const UNIT: f64 = 65536.0;
+/// Outputs that are located, fetched and blended together, wherever the rows end.
+const RUN: usize = 256;
+/// How many repeated pixels [`Border::Blank`] has before its grey.
+const BLANK_BEYOND: f32 = 6.0;
 
 /// A map from output to image coordinates. Pixel (i, j) covers i..i+1 and j..j+1.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -62,21 +63,17 @@ pub enum Border {
 }
 
 impl Border {
-    fn index(self, index: i64, len: usize) -> usize {
-        let len = len as i64;
-        let inside = match self {
-            _ if (0..len).contains(&index) => index,
-            Self::Repeat | Self::Blank => index.clamp(0, len - 1),
-            Self::Reflect if (-len..2 * len).contains(&index) => {
-                if index < 0 {
-                    -1 - index
-                } else {
-                    2 * len - 1 - index
-                }
-            }
-            Self::Reflect => index.rem_euclid(2 * len).min((-1 - index).rem_euclid(2 * len)),
-        };
-        inside as usize
+    /// The pixel at or before each position, which has another after it, and that other's weight in 1/256.
+    #[inline(always)]
+    fn locate<S: Simd>(self, mut position: S::f32s, len: usize) -> [S::i32s; 2] {
+        if self == Self::Reflect {
+            let turns = (position + 0.5) * (0.5 / len as f32);
+            position = (turns - turns.round_ties_even()).abs() * (2 * len) as f32 - 0.5;
+        }
+        let position = position.max(0.0).min(len as f32 - 1.0);
+        // Clamped as an integer too, so that not even a NaN leads outside.
+        let whole = S::i32s::truncate_from(position).max(0).min(len as i32 - 2);
+        [whole, S::i32s::truncate_from((position - S::f32s::float_from(whole)) * 256.0 + 0.5)]
     }
 }
 
@@ -100,71 +97,78 @@ impl GreyView<'_> {
         out: &mut [u8],
         simd: InstructionSet,
     ) {
-        // No caller steps this far, and the limit keeps a run's positions within 32 bits.
-        let step = map.across.map(|value| (value.clamp(-512.0, 512.0) * UNIT).round() as i32);
-        vectorised!(simd, _ => {
-            for (row, out) in out.chunks_exact_mut(width).enumerate() {
-                for (run, out) in out.chunks_mut(RUN).enumerate() {
-                    let [x, y] = map.apply([(run * RUN) as f64 + 0.5, row as f64 + 0.5]);
-                    let start = [x, y].map(|value| ((value.clamp(-1e9, 1e9) - 0.5) * UNIT) as i64);
-                    self.warp_run(start, step, border, out);
-                }
+        if self.width() < 2 || self.height() < 2 {
+            let (across, down) = (self.width(), self.height());
+            let pixel = |x: usize, y: usize| self.row(y % down)[x % across];
+            return GreyImage::from_fn(across.max(2), down.max(2), pixel).view().warp(map, border, width, out, simd);
+        }
+        vectorised!(simd, simd => {
+            let mut run = Run { corners: [[0; RUN]; 2], weights: [[0; RUN]; 2], upper: [0; RUN], lower: [0; RUN] };
+            for (index, out) in out.chunks_mut(RUN).enumerate() {
+                run.locate(simd, *self, map, border, [index * RUN, out.len(), width]);
+                run.fetch(*self, out.len());
+                run.blend(out);
             }
         });
     }
+}
 
-    /// Only the fetching is scalar, and inside the image it needs no test.
+/// For each output: its top-left source pixel, the weights across and down, and the two pairs of pixels.
+struct Run {
+    corners: [[i32; RUN]; 2],
+    weights: [[i32; RUN]; 2],
+    upper: [u16; RUN],
+    lower: [u16; RUN],
+}
+
+impl Run {
+    /// A blank output gets a negative weight across.
     #[inline(always)]
-    fn warp_run(&self, start: [i64; 2], step: [i32; 2], border: Border, out: &mut [u8]) {
-        const BLANK_BEYOND: i64 = 6;
-        let (pixels, stride) = self.raw();
-        let (mut wholes, mut weights) = ([[0i32; RUN]; 2], [[0u16; RUN]; 2]);
-        for axis in 0..2 {
-            for i in 0..RUN {
-                let position = (start[axis] & 0xffff) as i32 + i as i32 * step[axis];
-                (wholes[axis][i], weights[axis][i]) = (position >> 16, (position >> 8) as u16 & 255);
-            }
-        }
-        let corner = |i: usize| {
-            [(start[0] >> 16) + i64::from(wholes[0][i]), (start[1] >> 16) + i64::from(wholes[1][i])]
-        };
-        let (width, height) = (self.width() as i64, self.height() as i64);
-        let is_inside = |[x, y]: [i64; 2]| (0..width - 1).contains(&x) && (0..height - 1).contains(&y);
-        let (mut upper, mut lower) = ([0u16; RUN], [0u16; RUN]);
-        if is_inside(corner(0)) && is_inside(corner(out.len() - 1)) {
-            for i in 0..out.len().min(RUN) {
-                let [x, y] = corner(i);
-                let pair = |at: usize| {
-                    // SAFETY: positions move one way along each axis, so with both ends of the run
-                    // inside, each has a pixel to its right and a row below it.
-                    u16::from_le_bytes(unsafe { pixels.as_ptr().add(at).cast::<[u8; 2]>().read() })
-                };
-                let at = y as usize * stride + x as usize;
-                (upper[i], lower[i]) = (pair(at), pair(at + stride));
-            }
-        } else {
-            for i in 0..out.len().min(RUN) {
-                let [x, y] = corner(i);
-                if border == Border::Blank && x.min(y).min(width - x).min(height - y) < -BLANK_BEYOND {
-                    (upper[i], lower[i]) = (0x8080, 0x8080);
-                    continue;
+    fn locate<S: Simd>(&mut self, simd: S, source: GreyView, map: Affine, border: Border, span: [usize; 3]) {
+        let ([first, len, width], sides) = (span, [source.width(), source.height()]);
+        let start = map.apply([0.5, (first / width) as f64 + 0.5]).map(|value| (value - 0.5) as f32);
+        let (across, down) = (map.across.map(|step| step as f32), map.down.map(|step| step as f32));
+        let lanes = S::f32s::from_fn(simd, |lane| lane as f32);
+        for at in (0..len).step_by(S::f32s::LEN) {
+            let index = lanes + (first % width + at) as f32;
+            let row = ((index + 0.5) * (1.0 / width as f32)).floor();
+            let column = index - row * width as f32;
+            let mut outside = S::f32s::splat(simd, 0.0);
+            for axis in [1, 0] {
+                let position = column * across[axis] + row * down[axis] + start[axis];
+                let [whole, mut weight] = border.locate::<S>(position, sides[axis]);
+                if border == Border::Blank {
+                    outside = outside.max(-position).max(position - sides[axis] as f32);
+                    weight = outside.simd_gt(BLANK_BEYOND).select(S::i32s::splat(simd, -1), weight);
                 }
-                let (left, right) = (border.index(x, self.width()), border.index(x + 1, self.width()));
-                let pair = |y: i64| {
-                    let row = border.index(y, self.height()) * stride;
-                    u16::from_le_bytes([pixels[row + left], pixels[row + right]])
-                };
-                (upper[i], lower[i]) = (pair(y), pair(y + 1));
+                whole.store_slice(&mut self.corners[axis][at..][..S::i32s::LEN]);
+                weight.store_slice(&mut self.weights[axis][at..][..S::i32s::LEN]);
             }
         }
-        let mut blended = [0; RUN];
-        for i in 0..RUN {
-            let across = |pair: u16| blend(pair as u8, (pair >> 8) as u8, weights[0][i]);
-            blended[i] = blend(across(upper[i]), across(lower[i]), weights[1][i]);
+    }
+
+    /// The only scalar step.
+    #[inline(always)]
+    fn fetch(&mut self, source: GreyView, len: usize) {
+        let (pixels, stride) = source.raw();
+        for i in 0..len.min(RUN) {
+            let at = self.corners[1][i] as u32 as usize * stride + self.corners[0][i] as u32 as usize;
+            // SAFETY: `Border::locate` gives only pixels with one to their right and a row below.
+            let pair = |at: usize| unsafe { pixels.as_ptr().add(at).cast::<u16>().read_unaligned() };
+            (self.upper[i], self.lower[i]) = (pair(at), pair(at + stride));
         }
-        match out.first_chunk_mut() {
-            Some(whole) => *whole = blended,
-            None => out.copy_from_slice(&blended[..out.len()]),
+    }
+
+    #[inline(always)]
+    fn blend(&self, out: &mut [u8]) {
+        for (i, out) in out.iter_mut().enumerate().take(RUN) {
+            let [x, y] = [self.weights[0][i] as u16, self.weights[1][i] as u16];
+            let mix = |a: u16, b: u16, weight: u16| {
+                b.wrapping_sub(a).wrapping_mul(weight).wrapping_add((a << 8) + 128) >> 8
+            };
+            let across = |pair: u16| mix(pair & 255, pair >> 8, x);
+            let pixel = mix(across(self.upper[i]), across(self.lower[i]), y);
+            *out = if x > 256 { 128 } else { pixel as u8 };
         }
     }
 }

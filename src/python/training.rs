@@ -83,6 +83,7 @@ struct Options {
     open_list: usize,
     search_steps: usize,
     granule_cost: f32,
+    granules_per_sign: usize,
 }
 
 #[derive(FromPyObject, IntoPyObject)]
@@ -136,6 +137,7 @@ impl Trainer {
             open: options.open_list,
             steps: options.search_steps,
             granule_cost,
+            granules_per_sign: options.granules_per_sign,
         };
         let settings = Settings {
             learner: named(&learners, &options.learner)?,

@@ -24,20 +24,21 @@ fn granule(window: GreyView, Granule { x, y, scale }: Granule) -> i32 {
 /// `None` for a window that is too flat to be looked at.
 fn gain(window: GreyView, family: Family) -> Option<i32> {
     let (width, height) = (window.width() as u8, window.height() as u8);
-    let values: Vec<_> = match family {
-        Family::Granular => {
-            let places = (0..height / 2).flat_map(|y| (0..width / 2).map(move |x| (2 * x, 2 * y)));
-            places.map(|(x, y)| granule(window, Granule { x, y, scale: 1 })).collect()
-        }
-        Family::Haar => pixels(window, [1, 1, width - 2, height - 2]).collect(),
-        Family::Lbp | Family::Mct | Family::Edges => return Some(1),
-    };
-    let (count, sum) = (values.len() as f32, values.iter().sum::<i32>() as f32);
-    let spread = values.iter().map(|value| value * value).sum::<i32>() as f32 * count - sum * sum;
     let gain = match family {
-        Family::Granular => 12288.0 * count / spread.max(25.0 * count * count).sqrt(),
-        _ if spread > 100.0 * count * count => 262144.0 * count / spread.sqrt(),
-        _ => return None,
+        Family::Granular => {
+            let cell = |x: u8, y: u8| granule(window, Granule { x: 2 * x, y: 2 * y, scale: 1 });
+            let step = |x, y| ((cell(x, y) - cell(x + 2, y)).abs() + (cell(x, y) - cell(x, y + 2)).abs() + 1) / 2;
+            let steps: Vec<_> = (0..height / 2 - 2).flat_map(|y| (0..width / 2 - 2).map(move |x| step(x, y))).collect();
+            let count = steps.len() as f32;
+            6144.0 * count / (steps.iter().sum::<i32>().min(65535) as f32).max(2.5 * count)
+        }
+        Family::Haar => {
+            let values: Vec<_> = pixels(window, [1, 1, width - 2, height - 2]).collect();
+            let (count, sum) = (values.len() as f32, values.iter().sum::<i32>() as f32);
+            let spread = values.iter().map(|value| value * value).sum::<i32>() as f32 * count - sum * sum;
+            (spread > 100.0 * count * count).then(|| 262144.0 * count / spread.sqrt())?
+        }
+        Family::Lbp | Family::Mct | Family::Edges => 1.0,
     };
     Some(gain.round_ties_even() as i32)
 }
@@ -49,13 +50,13 @@ fn bin(window: GreyView, weak: &Weak, gain: i32) -> usize {
     };
     match weak.feature {
         Feature::Granular(feature) => {
-            let (total, [positives, negatives]) =
-                (weak.feature.true_scale(weak.binning.scale) as i32, feature.counts());
-            let weight = |positive| if positive { total / positives } else { -total / negatives };
-            ordered(
-                feature.granules().map(|(square, positive)| weight(positive) * granule(window, square)).sum(),
-                0,
-            )
+            let [plus, minus] = feature.reads().map(|reads| {
+                let [a, b, c, d] = reads.map(|square| granule(window, square));
+                ((a + b + 1) / 2 + (c + d + 1) / 2 + 1) / 2
+            });
+            let factor = (gain * i32::from(weak.binning.scale.min(127))) >> 8;
+            let value = (((plus - minus).clamp(-128, 127) * factor) >> 8) as i8;
+            (i16::from(value) + weak.binning.offset.clamp(-128, 127)).clamp(0, 15) as usize
         }
         Feature::Haar(feature) => {
             let [_, _, width, height] = feature.weighted_rectangles().next().unwrap().0.map(i32::from);

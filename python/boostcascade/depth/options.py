@@ -27,7 +27,7 @@ class DepthOptions(Options):
     }
     UNUSED: ClassVar[tuple[str, ...]] = (
         *("window", "context", "min_size", "scale_step", "preparation", "wear", "segments"),
-        *("open_list", "search_steps", "granule_cost", "refiner.*", "branches"),
+        *("open_list", "search_steps", "granule.*", "refiner.*", "branches"),
     )
 
     features: str = _one_of("depth-difference", "depth-mct")
@@ -37,6 +37,7 @@ class DepthOptions(Options):
     min_size: float = 0
     search_steps: int = 0
     wear: float = 0
+    threshold_gap: int = _between(1, 48, 1)
 
     focal_px: float = _between(0, 50_000, 0.0)
     unit: str = field(

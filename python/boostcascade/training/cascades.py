@@ -22,6 +22,15 @@ def detection_rates(rounds: int, final_rate: float, shape: float) -> list[float]
     return list(1 - (1 - final_rate) * np.cumsum(losses) / losses.sum())
 
 
+def has_threshold(count: int, widest_gap: int) -> bool:
+    """Whether a test follows the first `count` classifiers. Early on most vectors of windows die within
+    a few classifiers; later they last, and a test would cost more than it saves."""
+    place = 0
+    while place < count:
+        place += min(4 + place // 6, widest_gap)
+    return place == count
+
+
 def stage_rate(stage: int, options: Options) -> float:
     """The share of negatives that a stage may pass, so that all together meet the overall target."""
     if stage == 0:
@@ -65,7 +74,8 @@ class Grower:
             trainer.boost(options.shrinkage if is_late else 1.0)
             # A refiner's few candidates share a vector or two, so rejecting some early saves nothing.
             # An easy object would be out of negatives, with a thin margin, after a handful of rounds.
-            if not (state.model.refiners or (is_late and len(trainer) < LEAST_ROUNDS)):
+            is_spared = state.model.refiners or (is_late and len(trainer) < LEAST_ROUNDS)
+            if not is_spared and has_threshold(len(trainer), options.threshold_gap):
                 trainer.reject_below(trainer.threshold_for(rates[len(trainer) - 1], self.slack))
             passing = trainer.live("negative") / at_start
             state = replace(state, survival=survival * passing)

@@ -69,9 +69,11 @@ class Options:
     open_list: int = _between(1, 1000, 8)
     search_steps: int = _between(0, 1000)
     granule_cost: float = _between(0, 1, 0.001)
+    granules_per_sign: int = _between(2, 4, 4)
 
     detection_rate: float = _between(0.01, 1, 0.95)
     loss_shape: float = _between(-1000, 1000)
+    threshold_gap: int = _between(1, 48, 24)
     rare_below: float = _between(0, 1, 5e-4)
     refresh_below: float = _between(0, 1, 0.6)
     positive_trim: float = _between(0, 1, 1.0)

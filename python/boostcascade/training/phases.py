@@ -79,6 +79,7 @@ def plan(options: Options, photos: Sequence[Photo]) -> list[Phase]:
             cascade="soft",
             rare_below=1.0,
             granule_cost=0.0,
+            granules_per_sign=4,
             rounds=options.refiner_rounds,
             detection_rate=options.refiner_detection_rate,
         )
