@@ -124,7 +124,7 @@ impl Detector {
             let landmarks = self
                 .model
                 .has_landmarks()
-                .then(|| candidates[hit.source].landmarks.map(|[x, y]| [x + left as f32, y + top as f32]));
+                .then(|| agreed_landmarks(&candidates, hit.source).map(|[x, y]| [x + left as f32, y + top as f32]));
             Detection { xywh, score, strength: hit.strength, angle, landmarks }
         };
         let hits = candidates
@@ -217,6 +217,19 @@ impl Detector {
         let hits = candidates.map(|found| found.hit(self.model.framing.object, 0)).collect();
         merge(hits, CANDIDATE_OVERLAP).into_iter().map(Candidate::from).collect()
     }
+}
+
+fn agreed_landmarks(candidates: &[Candidate], leader: usize) -> Landmarks {
+    let first = &candidates[leader];
+    let (mut sums, mut total) = ([[0.0f32; 2]; 5], 0.0);
+    for other in candidates {
+        if other.hit([1.0; 2], 0).bounds.overlap(&first.hit([1.0; 2], 0).bounds) > 0.4 && (other.degrees - first.degrees).abs() < 30.0 {
+            let weight = (other.strength + 0.5).powi(2);
+            total += weight;
+            sums.as_flattened_mut().iter_mut().zip(other.landmarks.as_flattened()).for_each(|(s, v)| *s += weight * v);
+        }
+    }
+    sums.map(|p| p.map(|v| v / total))
 }
 
 /// The candidates that pass one look, moved and scored afresh.

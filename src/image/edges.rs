@@ -125,11 +125,12 @@ fn strengths<S: Simd>(
     [left, top]: [usize; 2],
 ) -> [[S::i16s; 2]; 4] {
     let mut sums = [[S::i16s::splat(simd, 0); 2]; 4];
-    for (x, y) in [(left, top), (left + 1, top), (left, top + 1), (left + 1, top + 1)] {
-        let west = widened(simd, bytes, layout.offset(0, x.saturating_sub(1), y));
-        let east = widened(simd, bytes, layout.offset(0, (x + 1).min(window.width - 1), y));
-        let north = widened(simd, bytes, layout.offset(0, x, y.saturating_sub(1)));
-        let south = widened(simd, bytes, layout.offset(0, x, (y + 1).min(window.height - 1)));
+    let (across, down) = (layout.offset(0, 1, 0), layout.offset(0, 0, 1));
+    let xs = [left.saturating_sub(1), left, left + 1, (left + 2).min(window.width - 1)].map(|x| x * across);
+    let ys = [top.saturating_sub(1), top, top + 1, (top + 2).min(window.height - 1)].map(|y| y * down);
+    for (x, y) in [(1, 1), (2, 1), (1, 2), (2, 2)] {
+        let (west, east) = (widened(simd, bytes, xs[x - 1] + ys[y]), widened(simd, bytes, xs[x + 1] + ys[y]));
+        let (north, south) = (widened(simd, bytes, xs[x] + ys[y - 1]), widened(simd, bytes, xs[x] + ys[y + 1]));
         for half in 0..2 {
             let (dx, dy) = (east[half] - west[half], south[half] - north[half]);
             let straight = dx.abs() - dy.abs();

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{GreyView, contrast, edges};
 use crate::InstructionSet;
-use crate::simd::{Aligned, WIDEST, mean_up, vectorised};
+use crate::simd::{Aligned, WIDEST, each, load, mean_up, vectorised};
 
 /// Granules have sides 1, 2, 4 and 8.
 pub(crate) const GRANULE_SCALES: usize = 4;
@@ -287,22 +287,25 @@ fn transpose<S: Simd>(simd: S, patches: &[&[u8]], window: Size, layout: &Layout,
 #[inline(always)]
 fn granules<S: Simd>(simd: S, layout: &Layout, window: Size, planes: std::ops::Range<usize>, bytes: &mut [u8]) {
     for scale in planes {
-        let half = 1 << (scale % GRANULE_SCALES - 1);
-        // An edge square's other directions lie one place further on.
-        let (slabs, len) = layout.slabs_for(2 * half - usize::from(scale > EDGE_PLANE), window);
-        // What a square past the tile's last row would read is of no use: stop short of it.
-        let len = len - half.div_ceil(2) * (layout.pitch + usize::from(layout.is_tile())).min(len);
+        let half = 1usize << (scale % GRANULE_SCALES - 1);
+        let (places, len) = if layout.is_tile() {
+            // What a square past the tile's last row would read is of no use: stop short of it.
+            let unused = WIDEST + half.div_ceil(2) * (layout.pitch + 1);
+            (Size { width: 2, height: 2 }, layout.slab_len.saturating_sub(unused))
+        } else {
+            // A row's slabs follow one another. An edge square's other directions lie one place further on.
+            let fitting = |len: usize| (len + 1 + usize::from(scale > EDGE_PLANE)).saturating_sub(2 * half);
+            (Size { width: 1, height: fitting(window.height) }, fitting(window.width) * layout.slab_len)
+        };
         let len = len.next_multiple_of(S::u8s::LEN);
-        for (x, y) in slabs {
+        for (x, y) in (0..places.height).flat_map(|y| (0..places.width).map(move |x| (x, y))) {
             let (finer, out) = bytes.split_at_mut(layout.offset(scale, x, y));
-            let part = |dx, dy| &finer[layout.offset(scale - 1, x + dx, y + dy)..][..len];
-            let parts = [part(0, 0), part(half, 0), part(0, half), part(half, half)];
-            let [a, b, c, d] = parts.map(|part| part.chunks_exact(S::u8s::LEN));
-            for ((((a, b), c), d), out) in a.zip(b).zip(c).zip(d).zip(out.chunks_exact_mut(S::u8s::LEN)) {
-                let upper = mean_up::<S>(S::u8s::from_slice(simd, a), S::u8s::from_slice(simd, b));
-                let lower = mean_up::<S>(S::u8s::from_slice(simd, c), S::u8s::from_slice(simd, d));
-                // Rounded down this time, so that no bias builds up from plane to plane.
-                (!mean_up::<S>(!upper, !lower)).store_slice(out);
+            let parts = each!(4, &finer[..0], |i| &finer[layout.offset(scale - 1, x + i % 2 * half, y + i / 2 * half)..][..len]);
+            for (index, out) in out[..len].chunks_exact_mut(S::u8s::LEN).enumerate() {
+                // SAFETY: each part is as long as the output.
+                let [a, b, c, d] = each!(4, S::u8s::splat(simd, 0), |i| unsafe { load(simd, parts[i], index * S::u8s::LEN) });
+                // Rounded up and then down, so that no bias builds up from plane to plane.
+                (!mean_up::<S>(!mean_up::<S>(a, b), !mean_up::<S>(c, d))).store_slice(out);
             }
         }
     }

@@ -1,11 +1,11 @@
 //! An image at every scale. Only its octaves are stored; a level is resampled from the octave
 //! just above it, a tile at a time, so that it is still in cache when it is scanned.
 
-use fearless_simd::{prelude::*, u8x16, u8x32, u16x16};
+use fearless_simd::{prelude::*, u8x16};
 
 use super::{GreyImage, GreyView};
 use crate::InstructionSet;
-use crate::simd::{WIDEST, each, vectorised};
+use crate::simd::{WIDEST, each, load, vectorised};
 
 /// Bilinear weights are in 1/256.
 const WEIGHT_BITS: u32 = 8;
@@ -125,39 +125,45 @@ fn locate(index: i32, ratio: f64, len: usize) -> (usize, u16) {
     ((fixed >> WEIGHT_BITS) as usize, fixed as u16 % ONE)
 }
 
-/// Where 16 neighbouring outputs find their two source pixels.
-#[derive(Default)]
+/// Where each of a row's outputs finds its two source pixels.
 struct Columns {
-    starts: [usize; 2],
-    pairs: [u8; 32],
-    weights: [u16; 16],
+    /// Of each load.
+    starts: Vec<usize>,
+    /// The two places in that load, as the bytes of a word.
+    pairs: Vec<u16>,
+    weights: Vec<u16>,
 }
 
 /// Rows are blended first, as that needs no shuffling; `out` has room for a last whole vector.
 #[inline(always)]
 fn interpolate<S: Simd>(simd: S, source: GreyView, tile: Tile, out: &mut [u8]) {
     let column = |x: usize| locate(tile.x + x as i32, tile.ratio, source.width());
-    let (first, outputs) = (column(0).0, tile.width.next_multiple_of(32));
+    let (first, outputs) = (column(0).0, tile.width.next_multiple_of(S::u8s::LEN));
     let span = (column(outputs - 1).0 + 2).min(source.width()) - first;
-    let mut columns: Vec<Columns> = (0..outputs / 16).map(|_| Columns::default()).collect();
+    let mut columns =
+        Columns { starts: vec![0; outputs / OUTPUTS_PER_LOAD], pairs: vec![0; outputs], weights: vec![0; outputs] };
     for x in 0..outputs {
-        let (group, lane, (left, weight)) = (&mut columns[x / 16], x % 16, column(x));
-        let start = &mut group.starts[lane / OUTPUTS_PER_LOAD];
-        if lane % OUTPUTS_PER_LOAD == 0 {
+        let (start, (left, weight)) = (&mut columns.starts[x / OUTPUTS_PER_LOAD], column(x));
+        if x % OUTPUTS_PER_LOAD == 0 {
             *start = left - first;
         }
-        let index = (left - first - *start) as u8;
-        (group.pairs[2 * lane], group.pairs[2 * lane + 1], group.weights[lane]) = (index, index + 1, weight);
+        (columns.pairs[x], columns.weights[x]) = ((left - first - *start) as u16 * 0x101 + 0x100, weight);
     }
     let mut blended = vec![0u8; span + WIDEST];
     for y in 0..tile.height {
         let (top, weight) = locate(tile.y + y as i32, tile.ratio, source.height());
         let bottom = (top + 1).min(source.height() - 1);
-        let (upper, lower) = (&source.row(top)[first..][..span], &source.row(bottom)[first..][..span]);
-        blend_rows(simd, upper, lower, weight, &mut blended);
-        let row = &mut out[y * tile.width..][..outputs];
-        for (out, [low, high]) in row.chunks_exact_mut(32).zip(columns.as_chunks().0) {
-            blend_columns(simd, &blended, low).narrow(blend_columns(simd, &blended, high)).store_slice(out);
+        let (pixels, stride) = source.raw();
+        let (upper, lower) = (&pixels[top * stride + first..], &pixels[bottom * stride + first..]);
+        // A short row borrows from the next, to fill a vector.
+        let len = span.max(S::u8s::LEN).min(lower.len());
+        blend_rows(simd, &upper[..len], &lower[..len], weight, &mut blended);
+        for (index, out) in out[y * tile.width..][..outputs].chunks_exact_mut(S::u8s::LEN).enumerate() {
+            let [low, high] = each!(2, S::u16s::splat(simd, 0), |half| {
+                // SAFETY: the loop stays within the outputs, and `blended` has room past every start.
+                unsafe { blend_columns(simd, &blended, &columns, (2 * index + half) * S::u16s::LEN) }
+            });
+            low.narrow(high).store_slice(out);
         }
     }
 }
@@ -178,19 +184,26 @@ fn blend_rows<S: Simd>(simd: S, upper: &[u8], lower: &[u8], weight: u16, out: &m
         let x = (step * lanes).min(len - lanes);
         let a: S::u16s = S::u8s::from_slice(simd, &upper[x..x + lanes]).bitcast();
         let b: S::u16s = S::u8s::from_slice(simd, &lower[x..x + lanes]).bitcast();
-        let even = (a & 255) * (ONE - weight) + (b & 255) * weight + ONE / 2;
-        let odd = (a >> 8) * (ONE - weight) + (b >> 8) * weight + ONE / 2;
+        let even = ((b & 255) - (a & 255)) * weight + (a << 8) + ONE / 2;
+        let odd = ((b >> 8) - (a >> 8)) * weight + (a & 0xff00) + ONE / 2;
         ((even >> 8) | (odd & 0xff00)).to_bytes().store_slice(&mut out[x..x + lanes]);
     }
 }
 
+/// # Safety
+/// A vector of outputs from `x` on must be in `columns`, and 16 bytes from each start in `row`.
 #[inline(always)]
-fn blend_columns<S: Simd>(simd: S, row: &[u8], columns: &Columns) -> u16x16<S> {
-    let [low, high] = columns.starts;
-    let bytes =
-        u8x16::from_slice(simd, &row[low..low + 16]).combine(u8x16::from_slice(simd, &row[high..high + 16]));
-    let pairs: u16x16<S> = bytes.swizzle_dyn_within_blocks(u8x32::from_slice(simd, &columns.pairs)).bitcast();
-    let weights = u16x16::from_slice(simd, &columns.weights);
+unsafe fn blend_columns<S: Simd>(simd: S, row: &[u8], columns: &Columns, x: usize) -> S::u16s {
+    let mut bytes = S::u8s::splat(simd, 0);
+    // SAFETY: the caller's promise.
+    let (places, weights): (S::u16s, S::u16s) = unsafe {
+        for (index, block) in bytes.as_mut_slice().chunks_exact_mut(16).enumerate() {
+            let start = *columns.starts.get_unchecked(x / OUTPUTS_PER_LOAD + index);
+            load::<S, u8x16<S>>(simd, row, start).store_slice(block);
+        }
+        (load(simd, &columns.pairs, x), load(simd, &columns.weights, x))
+    };
+    let pairs: S::u16s = bytes.swizzle_dyn_within_blocks(places.to_bytes()).bitcast();
     (((pairs >> 8) - (pairs & 255)) * weights + (pairs << 8) + ONE / 2) >> WEIGHT_BITS
 }
 

@@ -154,8 +154,12 @@ impl Run {
         for i in 0..len.min(RUN) {
             let at = self.corners[1][i] as u32 as usize * stride + self.corners[0][i] as u32 as usize;
             // SAFETY: `Border::locate` gives only pixels with one to their right and a row below.
-            let pair = |at: usize| unsafe { pixels.as_ptr().add(at).cast::<u16>().read_unaligned() };
-            (self.upper[i], self.lower[i]) = (pair(at), pair(at + stride));
+            // The stores are volatile only so that the compiler does not gather, which is slower.
+            unsafe {
+                let pair = |at: usize| pixels.as_ptr().add(at).cast::<u16>().read_unaligned();
+                (&raw mut self.upper[i]).write_volatile(pair(at));
+                (&raw mut self.lower[i]).write_volatile(pair(at + stride));
+            }
         }
     }
 
