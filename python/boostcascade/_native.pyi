@@ -119,6 +119,7 @@ class Trainer:
     def heaviest(self, kind: _Class) -> tuple[_Pixels, NDArray[np.float32], NDArray[np.int32]]:
         """The live patches, heaviest first, with their weights and sums."""
     def start_stage(self) -> None: ...
+    def start_second_look(self) -> None: ...
     def boost(self, shrinkage: float) -> float: ...
     def detection_rate(self) -> float: ...
     def threshold_for(self, detection_rate: float, slack: float) -> int: ...
@@ -178,6 +179,7 @@ class DepthModel:
         head_radius: float,
         window_scale: float,
         strides: int,
+        clearance: float,
         distances: Sequence[float],
         polynomial: _Polynomial | None,
     ) -> DepthModel: ...
@@ -192,7 +194,12 @@ class DepthModel:
     def cells(self) -> int: ...
     @property
     def sizing(self) -> tuple[float, float, int, list[float], _Polynomial | None]:
-        """The arguments of `untrained` after the first."""
+        """The arguments of `untrained` after the first, but for `clearance`."""
+    @property
+    def clearance(self) -> float: ...
+    @property
+    def second_look(self) -> int:
+        """The number of weak classifiers that read the relief."""
     @property
     def refiners(self) -> int: ...
     @property

@@ -80,9 +80,11 @@ def _depth_facts(detector: DepthDetector) -> dict[str, Any]:
     return {
         "features": model.features,
         "weak_classifiers": model.weak_count,
+        "second_look": model.second_look,
         "window": [model.cells] * 2,
         "window_metres": round(2 * head_radius * window_scale, 4),
         "box_metres": round(2 * head_radius, 4),
+        "clearance_metres": round(model.clearance, 4),
         "distances": [round(metres, 3) for metres in distances],
         "size_polynomial": polynomial and [round(term, 4) for term in polynomial[0]],
         "threshold": model.threshold,

@@ -4,6 +4,7 @@
 //! even lanes, and those of the odd. Splitting bytes that way costs no shuffle.
 
 mod depth;
+mod depth_relief;
 mod granular;
 mod haar;
 mod lbp;
@@ -14,6 +15,8 @@ use serde::{Deserialize, Serialize};
 
 pub use depth::{Block, DIFFERENCES, DepthFamily, DepthFeature, Difference};
 pub(crate) use depth::{DepthProbe, DepthWindow, PROBED_AT_ONCE, Scratch, Square};
+pub use depth_relief::Comparison;
+pub(crate) use depth_relief::{CHANNELS, RELIEF_LANES, Relief, SPOTS};
 pub use granular::{Granular, Granule};
 pub use haar::{Haar, HaarShape};
 pub use lbp::Lbp;

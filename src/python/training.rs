@@ -206,6 +206,13 @@ impl Trainer {
         either!(&mut self.steps, trainer => trainer.start_stage());
     }
 
+    fn start_second_look(&mut self, py: Python) -> PyResult<()> {
+        let Steps::Depth(trainer) = &mut self.steps else {
+            return Err(crate::Error::Input("only depth models have a second look".into()).into());
+        };
+        Ok(py.detach(|| trainer.start_second_look())?)
+    }
+
     fn boost(&mut self, py: Python, shrinkage: f32) -> PyResult<f32> {
         Ok(py.detach(|| either!(&mut self.steps, trainer => trainer.boost(shrinkage)))?)
     }
