@@ -8,7 +8,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{i32x16, mask32x16};
 use serde::{Deserialize, Serialize};
 
-use super::Mct;
+use super::{Comparison, Mct};
 use crate::image::{DepthIntegral, Size, sum_and_count};
 
 /// The differences in one weak classifier, each of which gives a bit.
@@ -21,7 +21,8 @@ const FRACTION_BITS: u32 = 16;
 /// A kind of depth feature. A cascade uses one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum DepthFamily {
-    /// I-MCTBoost: thresholded differences between the centre's depth and blocks' mean depths.
+    /// I-MCTBoost: thresholded differences between the centre's depth and blocks' mean depths,
+    /// which comparisons of the relief may follow.
     Differences,
     /// The modified census transform of the cells' mean depths.
     Census,
@@ -29,7 +30,7 @@ pub enum DepthFamily {
 
 impl DepthFamily {
     /// The cells along a window's side.
-    pub fn cells(self) -> usize {
+    pub const fn cells(self) -> usize {
         match self {
             Self::Differences => 2 * MOST_BLOCKS,
             Self::Census => 22,
@@ -50,17 +51,23 @@ impl DepthFamily {
     }
 
     /// Where the given edge between cells lies along the window's side.
+    #[inline(always)]
     fn fraction(self, edge: u8) -> i32 {
         ((usize::from(edge) << FRACTION_BITS).div_ceil(self.cells())) as i32
+    }
+
+    /// The same in a frame of `len` pixels, for a window that begins at `start`.
+    #[inline(always)]
+    pub(super) fn pixel(self, edge: u8, start: i32, side: i32, len: usize) -> usize {
+        let offset = (self.fraction(edge) * side + (1 << (FRACTION_BITS - 1))) >> FRACTION_BITS;
+        (start + offset).clamp(0, len as i32) as usize
     }
 
     /// Appends the sample of a window. Features have the same codes on it as in the frame.
     pub(crate) fn sample(self, integral: DepthIntegral, square: Square, into: &mut Vec<u8>) {
         let [width, height] = integral.size();
         let edges = |start: i32, len: usize| -> Vec<usize> {
-            let pixel =
-                |edge| (start + pixels(self.fraction(edge), square.side)).clamp(0, len as i32) as usize;
-            (0..=self.cells() as u8).map(pixel).collect()
+            (0..=self.cells() as u8).map(|edge| self.pixel(edge, start, square.side, len)).collect()
         };
         let columns = edges(square.left, width);
         for row in edges(square.top, height) {
@@ -113,21 +120,29 @@ pub enum DepthFeature {
     Differences([Difference; DIFFERENCES]),
     /// A bit for each of nine cells that is farther than the mean of those with readings.
     Census(Mct),
+    /// Comparison k gives bit k. These come last in a cascade, as its second look.
+    Relief([Comparison; DIFFERENCES]),
 }
 
 impl DepthFeature {
     /// The family it belongs to.
     pub fn family(&self) -> DepthFamily {
         match self {
-            Self::Differences(_) => DepthFamily::Differences,
+            Self::Differences(_) | Self::Relief(_) => DepthFamily::Differences,
             Self::Census(_) => DepthFamily::Census,
         }
+    }
+
+    /// Whether it belongs to the second look.
+    pub fn reads_relief(&self) -> bool {
+        matches!(self, Self::Relief(_))
     }
 
     /// The blocks that it reads.
     pub fn blocks(&self) -> Vec<Block> {
         match *self {
             Self::Differences(bits) => bits.iter().map(|bit| bit.block).collect(),
+            Self::Relief(bits) => bits.iter().flat_map(Comparison::blocks).collect(),
             Self::Census(Mct { x, y }) => {
                 let span = |first: u8, step: u8| [step, step + 1].map(|edge| first.saturating_add(edge));
                 (0..9).map(|cell| Block { across: span(x, cell % 3), down: span(y, cell / 3) }).collect()
@@ -137,6 +152,9 @@ impl DepthFeature {
 
     /// Whether it is well formed and lies inside the window.
     pub fn fits(&self) -> bool {
+        if let Self::Relief(bits) = self {
+            return bits.iter().all(Comparison::fits);
+        }
         let fits = |[first, last]: [u8; 2]| first < last && usize::from(last) <= self.family().cells();
         self.blocks().iter().all(|block| fits(block.across) && fits(block.down))
     }
@@ -166,8 +184,7 @@ impl Square {
     pub fn centre_depth(&self, integral: DepthIntegral) -> i32 {
         let [width, height] = integral.size();
         let edge = |start: i32, end: usize, len: usize| {
-            let fraction = DepthFamily::Differences.fraction(Block::MIDDLE[end]);
-            (start + pixels(fraction, self.side)).clamp(0, len as i32) as usize
+            DepthFamily::Differences.pixel(Block::MIDDLE[end], start, self.side, len)
         };
         let at = |right: usize, lower: usize| {
             let index = edge(self.top, lower, height) * (width + 1) + edge(self.left, right, width);
@@ -178,14 +195,9 @@ impl Square {
     }
 }
 
-#[inline(always)]
-fn pixels(fraction: i32, side: i32) -> i32 {
-    (fraction * side + (1 << (FRACTION_BITS - 1))) >> FRACTION_BITS
-}
-
 /// From the top-left, top-right, bottom-left and bottom-right corners.
 #[inline(always)]
-fn block_total([a, b, c, d]: [u64; 4]) -> u64 {
+pub(super) fn block_total([a, b, c, d]: [u64; 4]) -> u64 {
     a.wrapping_add(d).wrapping_sub(b).wrapping_sub(c)
 }
 
@@ -228,21 +240,24 @@ pub(crate) struct DepthProbe {
 }
 
 impl DepthProbe {
-    pub fn new(feature: &DepthFeature) -> Self {
-        let family = feature.family();
-        let edge = |lane: usize| match *feature {
+    /// There is none for a feature of the second look.
+    pub fn new(feature: &DepthFeature) -> Option<Self> {
+        let (edges, limits): ([[u8; 2]; 16], _) = match *feature {
             DepthFeature::Differences(bits) => {
-                let Block { across, down } = bits[lane % DIFFERENCES].block;
-                [across[lane / DIFFERENCES], down[lane / DIFFERENCES]]
+                let edge = |lane: usize| {
+                    let Block { across, down } = bits[lane % DIFFERENCES].block;
+                    [across[lane / DIFFERENCES], down[lane / DIFFERENCES]]
+                };
+                (std::array::from_fn(edge), bits.map(|bit| 1 - i64::from(bit.threshold_mm)))
             }
-            DepthFeature::Census(Mct { x, y }) => [x + lane as u8 % 4, y + lane as u8 / 4],
+            DepthFeature::Census(Mct { x, y }) => {
+                (std::array::from_fn(|lane| [x + lane as u8 % 4, y + lane as u8 / 4]), [0; DIFFERENCES])
+            }
+            DepthFeature::Relief(_) => return None,
         };
-        let [across, down] = [0, 1].map(|axis| std::array::from_fn(|lane| family.fraction(edge(lane)[axis])));
-        let limits = match feature {
-            DepthFeature::Differences(bits) => bits.map(|bit| 1 - i64::from(bit.threshold_mm)),
-            DepthFeature::Census(_) => [0; DIFFERENCES],
-        };
-        Self { across, down, limits, family }
+        let family = feature.family();
+        let [across, down] = [0, 1].map(|axis| edges.map(|edge| family.fraction(edge[axis])));
+        Some(Self { across, down, limits, family })
     }
 
     /// The bins of up to [`PROBED_AT_ONCE`] windows, each below the family's count of them.

@@ -45,6 +45,9 @@ pub struct Sizing {
     pub window_scale: f32,
     /// The strides that make up a window's side.
     pub strides: u8,
+    /// How far a head stands out from what is beside and above it, in metres. Windows that stand
+    /// out less are not judged; with 0 all are.
+    pub clearance: f32,
     /// The least and the greatest distance that is searched by default, in metres.
     pub distances: [f32; 2],
     /// What sizes the windows of a frame whose focal length is not known.
@@ -70,6 +73,7 @@ impl Sizing {
         (0.005..=2.0).contains(&self.head_radius)
             && (1.0..=8.0).contains(&self.window_scale)
             && (4..=48).contains(&self.strides)
+            && (0.0..=1.0).contains(&self.clearance)
             && is_range(self.distances)
             && self
                 .polynomial
@@ -167,6 +171,11 @@ impl DepthModel {
             "a cascade may have at most {MAX_WEAKS} weak classifiers"
         );
         ensure!(self.sizing.is_usable(), Model, "the sizing is unusable: {:?}", self.sizing);
+        ensure!(
+            self.weaks.is_sorted_by_key(|weak| weak.feature.reads_relief()),
+            Model,
+            "the weak classifiers of the second look must come last"
+        );
         for (index, weak) in self.weaks.iter().enumerate() {
             ensure!(
                 weak.feature.family() == self.family

@@ -11,7 +11,7 @@ use super::arrays::{Boxes, boxes, patch_array};
 use super::choices::{name_of, named};
 use crate::boost::{self, Jitter, MiningJob, mine_depth};
 use crate::error::ensure;
-use crate::features::{Block, DepthFamily};
+use crate::features::{Block, DepthFamily, DepthFeature};
 use crate::image::{DepthImage, Size};
 use crate::model::{self, DepthWeak, Scoring, SizePolynomial, Sizing};
 use crate::{DepthDetector, DepthOptions, Head, Result, Threads};
@@ -109,6 +109,7 @@ impl DepthModel {
         head_radius: f32,
         window_scale: f32,
         strides: u8,
+        clearance: f32,
         distances: [f32; 2],
         polynomial: Option<Polynomial>,
     ) -> PyResult<Self> {
@@ -117,7 +118,7 @@ impl DepthModel {
         Self::of(model::DepthModel {
             family: named(FAMILIES, features)?,
             weaks: Vec::new(),
-            sizing: Sizing { head_radius, window_scale, strides, distances, polynomial },
+            sizing: Sizing { head_radius, window_scale, strides, clearance, distances, polynomial },
             scoring: Scoring::default(),
             card: String::new(),
         })
@@ -152,7 +153,7 @@ impl DepthModel {
 
     #[getter]
     fn sizing(&self) -> (f32, f32, u8, [f32; 2], Option<Polynomial>) {
-        let Sizing { head_radius, window_scale, strides, distances, polynomial } = self.0.model().sizing;
+        let Sizing { head_radius, window_scale, strides, distances, polynomial, .. } = self.0.model().sizing;
         (
             head_radius,
             window_scale,
@@ -160,6 +161,16 @@ impl DepthModel {
             distances,
             polynomial.map(|fit| (fit.coefficients, fit.distances)),
         )
+    }
+
+    #[getter]
+    fn clearance(&self) -> f32 {
+        self.0.model().sizing.clearance
+    }
+
+    #[getter]
+    fn second_look(&self) -> usize {
+        self.0.model().weaks.iter().filter(|weak| weak.feature.reads_relief()).count()
     }
 
     #[getter]
@@ -194,16 +205,17 @@ impl DepthModel {
 
     fn weaks(&self) -> Vec<(Rectangles, Vec<i16>, i16)> {
         let rectangle =
-            |Block { across: [x, right], down: [y, bottom] }, sign| (x, y, right - x, bottom - y, sign);
+            |(Block { across: [x, right], down: [y, bottom] }, sign)| (x, y, right - x, bottom - y, sign);
         let describe = |weak: &DepthWeak| {
-            let is_census = weak.feature.family() == DepthFamily::Census;
-            let blocks = weak
-                .feature
-                .blocks()
-                .into_iter()
-                .map(|block| rectangle(block, if is_census { 0 } else { -1 }));
-            let centre = (!is_census).then(|| rectangle(Block::CENTRE, 1));
-            (blocks.chain(centre).collect(), weak.votes.clone(), weak.threshold)
+            let blocks = weak.feature.blocks().into_iter();
+            let signed: Vec<_> = match weak.feature {
+                DepthFeature::Census(_) => blocks.map(|block| (block, 0)).collect(),
+                DepthFeature::Differences(_) => {
+                    blocks.map(|block| (block, -1)).chain([(Block::CENTRE, 1)]).collect()
+                }
+                DepthFeature::Relief(bits) => bits.iter().flat_map(|bit| bit.blocks().zip([1, -1])).collect(),
+            };
+            (signed.into_iter().map(rectangle).collect(), weak.votes.clone(), weak.threshold)
         };
         self.0.model().weaks.iter().map(describe).collect()
     }

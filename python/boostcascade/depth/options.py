@@ -45,6 +45,8 @@ class DepthOptions(Options):
     fully_labelled: bool = False
     window_scale: float = _between(1, 8, 3.0)
     strides: int = _between(4, 48, 15)
+    clearance: float = _between(0, 1)
+    second_look_below: float = _between(0, 1)
     min_distance: float = _between(0, 65, 0.3)
     max_distance: float = _between(0.1, 65, 8.0)
     stage_sizes: str = field(
@@ -59,7 +61,14 @@ def resolve(chosen: Mapping[str, Any], dataset: Dataset) -> DepthOptions:
     """Fill in what was not chosen, from the number of heads."""
     count = sum(len(photo.boxes) for photo in dataset)
     working = int(np.clip(4 * count, 3000, 16_000))
+    # The paper's methods and the census run as they were published.
+    is_own = all(chosen[name] == value for name, value in _SOFT.items())
+    second_look_below = chosen.get("second_look_below", 0.015 if is_own else 0.0)
     defaults = {
+        "clearance": 0.08 if is_own else 0.0,
+        "second_look_below": second_look_below,
+        # The second look costs much the same however early it rejects, so it is trained for accuracy.
+        "rare_below": second_look_below or DepthOptions.rare_below,
         "rounds": 150,
         "loss_shape": -12.0,
         "positives": working,
@@ -74,6 +83,8 @@ def resolve(chosen: Mapping[str, Any], dataset: Dataset) -> DepthOptions:
     options = DepthOptions(**{**defaults, **chosen})
     if options.min_distance > options.max_distance:
         raise ValueError("min_distance must be at most max_distance")
+    if options.second_look_below and options.features != "depth-difference":
+        raise ValueError("second_look_below needs features=depth-difference")
     if not (sizes := options.sizes_of_stages()):
         return options
     if options.cascade != "staged":

@@ -70,7 +70,12 @@ class _HeldOutFrames(HeldOut):
         return cast(_native.DepthModel, model).detect(frame, threshold=0.0, threads=1)
 
 
-class _PaperGrower(Grower):
+class _DepthGrower(Grower):
+    def grow(self, state: State) -> State:
+        if state.survival < cast(DepthOptions, self.options).second_look_below:
+            self.trainer.start_second_look()
+        return super().grow(state)
+
     def _stage(self, state: State) -> State:
         """A stage of a given length gets the tightest threshold that loses no training positive."""
         trainer, sizes = self.trainer, cast(DepthOptions, self.options).sizes_of_stages()
@@ -90,7 +95,7 @@ class _PaperGrower(Grower):
 
 
 class _DepthRun(Run):
-    _held_out_type, _grower_type = _HeldOutFrames, _PaperGrower
+    _held_out_type, _grower_type = _HeldOutFrames, _DepthGrower
 
     def _spares_suspects(self, state: State) -> bool:
         return not cast(DepthOptions, self._options).fully_labelled and super()._spares_suspects(state)
@@ -115,8 +120,8 @@ class _DepthRun(Run):
         return cast(_native.Objects, pool)
 
 
-# A head takes up to 12 kB.
-_MOST_HEADS = 60_000
+# A head takes up to 27 kB.
+_MOST_HEADS = 40_000
 
 
 class Depth(Medium):
@@ -148,6 +153,7 @@ class Depth(Medium):
             head_radius(photos),
             options.window_scale,
             options.strides,
+            options.clearance,
             (options.min_distance, options.max_distance),
             size_polynomial(photos),
         )

@@ -14,8 +14,9 @@ use crate::{InstructionSet, Result, Threads};
 /// The windows of the scan's lattice that surround a head's centre.
 pub const HEAD_NEIGHBOURS: usize = 4;
 
-/// Heads are kept with windows of at most this side, which is two pixels to a cell.
-const KEPT_SIDE: f64 = 48.0;
+/// Heads are kept with windows of at most this side, which is three pixels to a cell. With fewer,
+/// the second look could tell heads from other things by how coarsely they were resampled.
+const KEPT_SIDE: f64 = 72.0;
 /// What is kept around a head, in windows, leaves room to turn and shift it.
 const KEPT_SPAN: f64 = 1.6;
 const DRAWS_PER_JOB: usize = 128;

@@ -2,8 +2,11 @@
 //!
 //! A sample is the integral of a window's cells, so a feature has the same code on it as in a scan.
 
+mod comparisons;
+mod differences;
 mod heads;
 mod mining;
+mod samples;
 mod search;
 mod trainer;
 

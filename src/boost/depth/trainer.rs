@@ -2,33 +2,39 @@
 
 use rand::prelude::*;
 
-use super::search::DifferenceSearch;
+use super::comparisons::{best_comparisons, random_comparison};
+use super::differences::{BATCH, best_differences};
+use super::samples::SampleReader;
 use crate::boost::learner::Cell;
-use crate::boost::samples::{BATCH, REJECTED, Samples};
+use crate::boost::samples::{REJECTED, Samples};
 use crate::boost::trainer::check_shrinkage;
 use crate::boost::working_set::draw_by_weight;
-use crate::boost::{Class, Learner, Settings, Weighting, WorkingSet, stream};
+use crate::boost::{Class, Learner, Random, Settings, Weighting, WorkingSet, stream};
 use crate::error::ensure;
-use crate::features::{Block, DepthFamily, DepthFeature, DepthProbe, Mct, Scratch, Square};
-use crate::image::{DepthIntegral, Size};
+use crate::features::{Block, DepthFamily, DepthFeature, DepthProbe, Mct, Relief};
+use crate::image::Size;
 use crate::model::{DepthModel, DepthWeak, MAX_DEPTH_VOTE, MAX_THRESHOLD};
-use crate::scan::depth::{DepthScanner, DepthWindow};
-use crate::simd::vectorised;
+use crate::scan::depth::DepthScanner;
 use crate::{InstructionSet, Result};
 
 /// The most levels, of a byte each, that one search may hold.
 const MAX_SEARCH_BYTES: usize = 1 << 30;
+
+/// The place of the validation samples, after the two classes.
+const VALIDATION: usize = 2;
 
 /// Grows a depth cascade, by the same steps as a [`Trainer`](crate::boost::Trainer).
 #[derive(Debug)]
 pub struct DepthTrainer {
     model: DepthModel,
     settings: Settings,
-    simd: InstructionSet,
+    reader: SampleReader,
     set: WorkingSet,
     blocks: Vec<Block>,
     /// Each class's codes at every census position, kept until its samples change.
     census: [Option<Vec<Vec<u16>>>; 2],
+    /// In the second look, those of the positives, the negatives and the validation samples.
+    reliefs: Option<[Vec<Relief>; 3]>,
     restarting: bool,
 }
 
@@ -59,8 +65,13 @@ impl DepthTrainer {
             "the search would need more than 1 GB: give it fewer samples or fewer candidates"
         );
         let set = WorkingSet::new(model.family.sample_size());
-        let simd = InstructionSet::preferred()?;
-        Ok(Self { model, settings, simd, set, blocks, census: [None, None], restarting: false })
+        let reader = SampleReader {
+            family: model.family,
+            simd: InstructionSet::preferred()?,
+            threads: settings.threads,
+        };
+        let reliefs = model.weaks.iter().any(|weak| weak.feature.reads_relief()).then(Default::default);
+        Ok(Self { model, settings, reader, set, blocks, census: [None, None], reliefs, restarting: false })
     }
 
     /// The model so far.
@@ -71,7 +82,7 @@ impl DepthTrainer {
     /// Replaces one class of the working set. Weights follow from the cascade's sums.
     pub fn set_samples(&mut self, class: Class, patches: Vec<u8>) -> Result<()> {
         self.check_length(&patches, 1)?;
-        self.set.working[class as usize] = self.judged(patches);
+        self.set.working[class as usize] = self.judged(patches, class as usize);
         self.census[class as usize] = None;
         Ok(())
     }
@@ -79,7 +90,7 @@ impl DepthTrainer {
     /// Replaces the positives that thresholds are set from, in runs that each show one head.
     pub fn set_validation(&mut self, patches: Vec<u8>, windows_per_object: usize) -> Result<()> {
         self.check_length(&patches, windows_per_object)?;
-        self.set.validation = self.judged(patches);
+        self.set.validation = self.judged(patches, VALIDATION);
         self.set.windows_per_object = windows_per_object;
         Ok(())
     }
@@ -93,6 +104,17 @@ impl DepthTrainer {
     pub fn start_stage(&mut self) {
         self.restarting = true;
         self.set.restart();
+    }
+
+    /// Makes every weak classifier from now on read the relief, unless they do already.
+    pub fn start_second_look(&mut self) -> Result<()> {
+        ensure!(self.model.family == DepthFamily::Differences, Input, "only differences have a second look");
+        if self.reliefs.is_none() {
+            for (samples, reliefs) in self.set.all_samples().zip(self.reliefs.insert(Default::default())) {
+                self.reader.read_reliefs(&samples.patches, reliefs);
+            }
+        }
+        Ok(())
     }
 
     /// Gives the last weak classifier this threshold. Samples below it leave.
@@ -109,11 +131,10 @@ impl DepthTrainer {
         threads.enter(|| {
             let weights = self.weights(threads)?;
             let feature = match self.model.family {
-                DepthFamily::Differences => self.best_differences(&weights),
+                DepthFamily::Differences => self.best_bits(&weights),
                 DepthFamily::Census => self.best_census(&weights),
             };
-            let all = [&self.set.working[0], &self.set.working[1], &self.set.validation];
-            let codes = all.map(|samples| self.codes(samples, &[feature]).concat());
+            let codes = [0, 1, VALIDATION].map(|which| self.codes(which, &feature));
             let cells = self.cells([&codes[0], &codes[1]], &weights);
             let limit = f32::from(MAX_DEPTH_VOTE);
             let votes = learner.exact_votes(&cells, WorkingSet::prior(&weights), shrinkage);
@@ -130,27 +151,45 @@ impl DepthTrainer {
         })
     }
 
-    fn best_differences(&self, weights: &[Vec<f32>]) -> DepthFeature {
+    fn best_bits(&self, weights: &[Vec<f32>]) -> DepthFeature {
         let Settings { effort, learner, seed, threads, .. } = self.settings;
         let mut random = stream(seed, self.model.weaks.len() as u64);
-        let (count, len) = (effort.samples.next_multiple_of(DifferenceSearch::MULTIPLE), self.patch().area());
+        let (drawn, count) = (self.drawn(weights, &mut random), effort.candidates.min(self.blocks.len()));
+        if self.reliefs.is_some() {
+            let candidates: Vec<_> = (0..count).map(|_| random_comparison(&mut random)).collect();
+            return DepthFeature::Relief(best_comparisons(
+                &candidates,
+                &drawn,
+                learner,
+                self.reader.simd,
+                threads,
+            ));
+        }
+        let blocks: Vec<_> = self.blocks.sample(&mut random, count).copied().collect();
+        DepthFeature::Differences(best_differences(&blocks, &drawn, learner, self.reader.simd, threads))
+    }
+
+    /// Positives drawn by weight, and as many negatives.
+    fn drawn(&self, weights: &[Vec<f32>], random: &mut Random) -> Vec<&[u8]> {
+        let (count, len) = (self.settings.effort.samples.next_multiple_of(BATCH), self.patch().area());
         let mut drawn = Vec::new();
         for (samples, weights) in self.set.working.iter().zip(weights) {
-            let picks = draw_by_weight(weights, count, &mut random);
+            let picks = draw_by_weight(weights, count, random);
             drawn
                 .extend(picks.iter().cycle().take(count).map(|index| &samples.patches[index * len..][..len]));
         }
-        let blocks: Vec<_> =
-            self.blocks.sample(&mut random, effort.candidates.min(self.blocks.len())).copied().collect();
-        DepthFeature::Differences(DifferenceSearch::new(&blocks, &drawn, self.simd, threads).run(learner))
+        drawn
     }
 
     fn best_census(&mut self, weights: &[Vec<f32>]) -> DepthFeature {
         let cells = self.model.family.cells();
         let features: Vec<_> =
             Mct::all(Size { width: cells, height: cells }).map(DepthFeature::Census).collect();
+        let probes: Vec<_> = features.iter().filter_map(DepthProbe::new).collect();
         let codes = [0, 1].map(|class| {
-            self.census[class].take().unwrap_or_else(|| self.codes(&self.set.working[class], &features))
+            self.census[class]
+                .take()
+                .unwrap_or_else(|| self.reader.codes(&self.set.working[class].patches, &probes))
         });
         let errors =
             self.settings.threads.map(codes[0].iter().zip(&codes[1]).collect(), |(positives, negatives)| {
@@ -169,48 +208,23 @@ impl DepthTrainer {
         cells
     }
 
-    /// A sample as the scanner sees it: a frame of cells, and a window that fills it.
-    #[inline(always)]
-    fn as_frame<'a>(&self, sample: &'a [u8]) -> (DepthIntegral<'a>, DepthWindow) {
-        let cells = self.model.family.cells();
-        let integral = DepthIntegral::of_sample(sample, cells);
-        (integral, DepthWindow::new(Square { left: 0, top: 0, side: cells as i32 }, integral))
+    /// A feature's code on the samples of a class, or on the validation samples.
+    fn codes(&self, which: usize, feature: &DepthFeature) -> Vec<u16> {
+        if let (DepthFeature::Relief(bits), Some(reliefs)) = (feature, &self.reliefs) {
+            return self.reader.relief_codes(&reliefs[which], bits);
+        }
+        let samples = self.set.working.get(which).unwrap_or(&self.set.validation);
+        self.reader.codes(&samples.patches, DepthProbe::new(feature).as_slice()).concat()
     }
 
-    /// For each feature, its code on every sample.
-    fn codes(&self, samples: &Samples, features: &[DepthFeature]) -> Vec<Vec<u16>> {
-        let (probes, len): (Vec<_>, _) =
-            (features.iter().map(DepthProbe::new).collect(), self.patch().area());
-        let parts = self.settings.threads.map(samples.patches.chunks(BATCH * len).collect(), |batch| {
-            let (mut codes, scratch) = (vec![Vec::new(); probes.len()], &mut Scratch::default());
-            vectorised!(self.simd, simd => {
-                for sample in batch.chunks(len) {
-                    let (integral, window) = self.as_frame(sample);
-                    for (codes, probe) in codes.iter_mut().zip(&probes) {
-                        codes.push(probe.codes(simd, integral, &[window], scratch)[0]);
-                    }
-                }
-            });
-            codes
-        });
-        (0..probes.len()).map(|index| parts.iter().flat_map(|part| &part[index]).copied().collect()).collect()
-    }
-
-    /// Runs the cascade on samples with the scanner's kernel.
-    fn judged(&self, patches: Vec<u8>) -> Samples {
-        let (scanner, len) = (DepthScanner::new(&self.model), self.patch().area());
-        let sums = self.settings.threads.map(patches.chunks(BATCH * len).collect(), |batch| {
-            let (mut sums, mut windows, scratch) = (Vec::new(), Vec::new(), &mut Scratch::default());
-            vectorised!(self.simd, simd => {
-                for sample in batch.chunks(len) {
-                    let (integral, window) = self.as_frame(sample);
-                    windows.push(window);
-                    scanner.sift(simd, integral, &mut windows, scratch);
-                    sums.push(windows.pop().map_or(REJECTED, |window| window.sum));
-                }
-            });
-            sums
-        });
-        Samples { sums: sums.concat(), patches, batches: Vec::new() }
+    /// Runs the cascade on the new samples of a class, or on the validation samples.
+    fn judged(&mut self, patches: Vec<u8>, which: usize) -> Samples {
+        let scanner = DepthScanner::new(&self.model);
+        let mut sums = self.reader.first_look(&patches, &scanner);
+        if let Some(reliefs) = &mut self.reliefs {
+            self.reader.read_reliefs(&patches, &mut reliefs[which]);
+            self.reader.second_look(&reliefs[which], &mut sums, &scanner);
+        }
+        Samples { sums, patches, batches: Vec::new() }
     }
 }

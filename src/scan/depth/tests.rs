@@ -5,7 +5,9 @@ use rand::prelude::*;
 
 use super::*;
 use crate::boost::{Class, DepthTrainer, Effort, Learner, MiningJob, Settings, mine_depth, stream};
-use crate::features::{Block, DepthFamily, DepthFeature, Difference, Mct, Square};
+use crate::features::{
+    Block, CHANNELS, Comparison, DepthFamily, DepthFeature, Difference, Mct, SPOTS, Square,
+};
 use crate::model::{MAX_THRESHOLD, Model, Scoring, SizePolynomial, Sizing};
 use crate::testing::cases;
 use crate::{DepthDetector, DepthOptions};
@@ -31,6 +33,19 @@ fn model(family: DepthFamily, weaks: usize, seed: u64) -> DepthModel {
     let (random, blocks) = (&mut stream(seed, 1), Block::all());
     let weak = |index: usize| DepthWeak {
         feature: match family {
+            DepthFamily::Differences if index >= 3 => DepthFeature::Relief(std::array::from_fn(|_| {
+                let less = random.random_bool(0.5).then(|| random.random_range(0..SPOTS.len() as u16));
+                Comparison {
+                    channel: random.random_range(0..CHANNELS as u8),
+                    spot: random.random_range(0..SPOTS.len() as u16),
+                    less,
+                    threshold: if less.is_some() {
+                        random.random_range(-9..9)
+                    } else {
+                        random.random_range(1..200)
+                    },
+                }
+            })),
             DepthFamily::Differences => DepthFeature::Differences(std::array::from_fn(|_| Difference {
                 block: *blocks.choose(random).unwrap(),
                 threshold_mm: random.random_range(-400..200),
@@ -41,10 +56,17 @@ fn model(family: DepthFamily, weaks: usize, seed: u64) -> DepthModel {
         },
         votes: (0..family.bins()).map(|_| random.random_range(-100..=100)).collect(),
         threshold: if index.is_multiple_of(2) { -MAX_THRESHOLD } else { -70 },
-        restarts: index == 2,
+        restarts: index == 2 || index == 5,
     };
-    let sizing =
-        Sizing { head_radius: 0.1, window_scale: 2.4, strides: 9, distances: [0.3, 5.0], polynomial: None };
+    let clearance = if seed.is_multiple_of(2) { 0.08 } else { 0.0 };
+    let sizing = Sizing {
+        head_radius: 0.1,
+        window_scale: 2.4,
+        strides: 9,
+        clearance,
+        distances: [0.3, 5.0],
+        polynomial: None,
+    };
     DepthModel {
         family,
         weaks: (0..weaks).map(weak).collect(),
@@ -54,16 +76,71 @@ fn model(family: DepthFamily, weaks: usize, seed: u64) -> DepthModel {
     }
 }
 
-/// The block's mean in whole millimetres, from its pixels.
-fn mean(image: &DepthImage, square: Square, cells: usize, block: Block) -> Option<i64> {
+fn readings(image: &DepthImage, square: Square, cells: usize, block: Block) -> Vec<i64> {
     let pixels = |start: i32, edges: [u8; 2]| {
         let [first, last] = edges
             .map(|edge| start + (f64::from(edge) * f64::from(square.side) / cells as f64).round() as i32);
         first.max(0) as usize..last.max(0) as usize
     };
     let row = |y| pixels(square.left, block.across).map(move |x| i64::from(image.at(x, y)));
-    let readings: Vec<_> = pixels(square.top, block.down).flat_map(row).filter(|&mm| mm > 0).collect();
+    pixels(square.top, block.down).flat_map(row).filter(|&mm| mm > 0).collect()
+}
+
+/// The block's mean in whole millimetres, from its pixels.
+fn mean(image: &DepthImage, square: Square, cells: usize, block: Block) -> Option<i64> {
+    let readings = readings(image, square, cells, block);
     readings.iter().sum::<i64>().checked_div(readings.len() as i64)
+}
+
+/// A channel of the relief in one cell.
+fn channel(image: &DepthImage, square: Square, channel: u8, [x, y]: [u8; 2]) -> i64 {
+    let centre = mean(image, square, 24, Block::CENTRE).unwrap();
+    let depth = |right: i8, lower: i8| {
+        let [across, down] = [(x, right), (y, lower)]
+            .map(|(at, step)| at.saturating_add_signed(step).min(23))
+            .map(|at| [at, at + 1]);
+        let readings = readings(image, square, 24, Block { across, down });
+        let excess: i64 = readings.iter().map(|mm| mm - centre).sum();
+        excess.checked_div(readings.len() as i64).map_or(300, |mean| mean.clamp(-300, 300))
+    };
+    let (own, across, down) = (depth(0, 0), depth(1, 0) - depth(-1, 0), depth(0, 1) - depth(0, -1));
+    let bends = [depth(1, 0) + depth(-1, 0) - 2 * own, depth(0, 1) + depth(0, -1) - 2 * own];
+    let (at_head, slanted) = (2 * (200 - (own - 30).abs()).clamp(0, 127), across.abs().min(down.abs()));
+    let values: [_; CHANNELS] = [
+        (own + 210) / 2,
+        at_head,
+        -2 * (own + 30),
+        128 + 2 * across,
+        128 + 2 * down,
+        128 + 4 * bends[0],
+        128 + 4 * bends[1],
+        across.abs() - down.abs(),
+        down.abs() - across.abs(),
+        if across * down > 0 { slanted } else { 0 },
+        if across * down < 0 { slanted } else { 0 },
+        at_head - 8 * (bends[0].abs() + bends[1].abs()),
+    ];
+    values[usize::from(channel)].clamp(0, 255)
+}
+
+fn compared(image: &DepthImage, square: Square, bit: &Comparison) -> bool {
+    let mean = |Block { across, down }| {
+        let cells: Vec<_> =
+            (down[0]..down[1]).flat_map(|y| (across[0]..across[1]).map(move |x| [x, y])).collect();
+        cells.iter().map(|&cell| channel(image, square, bit.channel, cell)).sum::<i64>() / cells.len() as i64
+    };
+    bit.blocks().zip([1, -1]).map(|(block, sign)| sign * mean(block)).sum::<i64>() >= bit.threshold.into()
+}
+
+/// Whether three of five pixels around, 0.9 head widths away, are holes or 8 cm behind.
+fn stands_out(image: &DepthImage, x: usize, y: usize, stride: usize) -> bool {
+    let is_clear = |place: &[f32; 2]| {
+        let [right, lower] = place.map(|widths| (widths * (stride as f32 * 9.0 / 2.4)).round() as isize);
+        let reading = image.at(x.wrapping_add_signed(right), y.wrapping_add_signed(lower));
+        reading == 0 || reading >= image.at(x, y) + 80
+    };
+    [[-0.9, 0.0], [-0.64, -0.64], [0.0, -0.9], [0.64, -0.64], [0.9, 0.0]].into_iter().filter(is_clear).count()
+        >= 3
 }
 
 fn code(image: &DepthImage, square: Square, feature: &DepthFeature) -> usize {
@@ -76,6 +153,9 @@ fn code(image: &DepthImage, square: Square, feature: &DepthFeature) -> usize {
                 mean.is_some_and(|mean| centre - mean >= bit.threshold_mm.into())
             };
             means.zip(bits).map(is_set).rev().fold(0, |code, bit| 2 * code + usize::from(bit))
+        }
+        DepthFeature::Relief(bits) => {
+            bits.iter().rev().fold(0, |code, bit| 2 * code + usize::from(compared(image, square, bit)))
         }
         DepthFeature::Census(_) => {
             let known: Vec<_> = means.clone().flatten().collect();
@@ -92,6 +172,9 @@ fn reference(model: &DepthModel, image: &DepthImage) -> Vec<[i32; 4]> {
         let side = (4.8 * (image.focal_px().unwrap() * 0.1 / metres)).round() as i32;
         let stride = (f64::from(side) / 9.0).round() as usize;
         if !(0.3..5.0).contains(&metres) || side < 24 || x % stride != 0 || y % stride != 0 {
+            continue;
+        }
+        if model.sizing.clearance > 0.0 && !stands_out(image, x, y, stride) {
             continue;
         }
         let square = Square::about(x, y, side);
@@ -129,7 +212,7 @@ proptest! {
     fn every_instruction_set_agrees_with_the_reference(
         width in 1usize..130, height in 1usize..110, focal_px in 60f32..200.0, family in 0usize..2, seed in 0u64..1000,
     ) {
-        let (image, model) = (frame(width, height, focal_px, seed), model(FAMILIES[family], 5, seed));
+        let (image, model) = (frame(width, height, focal_px, seed), model(FAMILIES[family], 6, seed));
         let expected = reference(&model, &image);
         for simd in InstructionSet::available() {
             prop_assert_eq!(&sorted(scanned(&model, &image, simd, Threads::ONE)), &expected);
@@ -149,7 +232,7 @@ fn threads_change_nothing() {
 #[test]
 fn a_mined_sample_has_the_sum_that_its_window_had() {
     for family in FAMILIES {
-        let (image, model) = (frame(120, 90, 130.0, 2), model(family, 5, 2));
+        let (image, model) = (frame(120, 90, 130.0, 2), model(family, 6, 2));
         let job = MiningJob {
             image: &image,
             objects: &[],
@@ -181,10 +264,27 @@ fn a_polynomial_sizes_windows_only_without_a_focal_length_and_within_its_range()
 
 #[test]
 fn a_file_gives_the_model_back_and_names_the_class_for_it() {
-    let model = model(DepthFamily::Differences, 3, 3);
+    let model = model(DepthFamily::Differences, 5, 3);
     assert_eq!(DepthModel::from_bytes(&model.to_bytes()).unwrap(), model);
     assert!(Model::from_bytes(&model.to_bytes()).unwrap_err().to_string().contains("as a DepthDetector"));
     assert!(DepthModel::from_bytes(b"<opencv_storage/>").unwrap_err().to_string().contains("as a Detector"));
+}
+
+#[test]
+fn a_second_look_that_is_out_of_place_or_range_is_refused() {
+    let whole = model(DepthFamily::Differences, 4, 3);
+    let DepthFeature::Relief([bit, ..]) = whole.weaks[3].feature else { panic!("not a second look") };
+    let past = SPOTS.len() as u16;
+    for (index, bit) in [
+        (1, bit),
+        (3, Comparison { channel: CHANNELS as u8, ..bit }),
+        (3, Comparison { spot: past, ..bit }),
+        (3, Comparison { less: Some(past), ..bit }),
+    ] {
+        let mut model = whole.clone();
+        model.weaks[index].feature = DepthFeature::Relief([bit; DIFFERENCES]);
+        assert!(DepthModel::from_bytes(&model.to_bytes()).is_err());
+    }
 }
 
 #[test]
