@@ -1,9 +1,10 @@
 """Train the models that `depth-face` is compared with, for `depth_scores.py` to score.
 
-python benchmarks/depth_baselines.py --data DIR -o FOLDER [paper] [mct]
+python benchmarks/depth_baselines.py --data DIR -o FOLDER [paper] [mct] [mct-clearance]
 
 paper: the six cascades of the paper's table, with its numbers of samples, on unvaried people in rooms.
-mct: `depth-face`'s recipe with MCT features in place of the differences.
+mct: a soft cascade of MCT features, on `depth-face`'s scenes.
+mct-clearance: the same behind `depth-face`'s clearance test, to show what that alone is worth.
 """
 
 from __future__ import annotations
@@ -31,6 +32,18 @@ _AS_IN_THE_PAPER: dict[str, Any] = {
     "fully_labelled": True,
     "max_distance": OPTIONS["max_distance"],
 }
+# Unlike the second look, MCT pays for each weak classifier, so it rejects all along a shorter cascade.
+SOFT_MCT: dict[str, Any] = {
+    **OPTIONS,
+    "features": "depth-mct",
+    "rounds": 360,
+    "shrinkage": 0.5,
+    "detection_rate": 0.982,
+    "loss_shape": -20,
+    "rare_below": 1e-3,
+    "focus": 0.15,
+}
+CLEARANCES = {"mct": 0.0, "mct-clearance": 0.08}
 
 
 def main() -> None:
@@ -38,7 +51,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, metavar="DIR")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER")
     parser.add_argument("--threads", type=int, default=os.cpu_count() or 1)
-    parser.add_argument("which", nargs="+", choices=("paper", "mct"))
+    parser.add_argument("which", nargs="+", choices=("paper", *CLEARANCES))
     arguments = parser.parse_args()
     sources = read_sources(arguments.data)
     arguments.output.mkdir(parents=True, exist_ok=True)
@@ -49,9 +62,11 @@ def main() -> None:
             for sizes in cascades:
                 detector = train_depth(data, method=method, stage_sizes=sizes, **_AS_IN_THE_PAPER, **quietly)
                 detector.save(arguments.output / f"{method}-{sizes}.bcm")
-    if "mct" in arguments.which:
+    if names := [name for name in CLEARANCES if name in arguments.which]:
         data = training_frames(sources, SCENES, arguments.threads)
-        train_depth(data, features="depth-mct", **OPTIONS, **quietly).save(arguments.output / "mct-soft.bcm")
+        for name in names:
+            detector = train_depth(data, clearance=CLEARANCES[name], **SOFT_MCT, **quietly)
+            detector.save(arguments.output / f"soft-{name}.bcm")
 
 
 if __name__ == "__main__":

@@ -17,20 +17,22 @@ from typing import Any, cast
 import numpy as np
 from boostcascade import DepthPhoto, train_depth
 from boostcascade.datasets.heads_csv import read_depth_dataset
-from depth_scenes.scenes import ROOM_FOCAL_PX, Sources, empty_scene, plain_scene, training_scene
+from depth_scenes.scenes import ROOM_FOCAL_PX, Sources, decoy_scene, empty_scene, plain_scene, training_scene
 
 OPTIONAL_SOURCES = ("close", "kitchen")
-SCENES, _WITH_PEOPLE = 12_000, 9000
+SCENES, _WITH_PEOPLE = 15_000, 9000
 OPTIONS: dict[str, Any] = {
     "fully_labelled": True,
     "max_distance": 5.5,
-    "rounds": 360,
-    "positives": 32_000,
-    "negatives": 32_000,
-    "detection_rate": 0.982,
-    "loss_shape": -20,
-    "rare_below": 1e-3,
-    "focus": 0.15,
+    "rounds": 640,
+    "positives": 36_000,
+    "negatives": 36_000,
+    "shrinkage": 0.35,
+    "candidates": 800,
+    "mining_windows": 48_000_000,
+    "detection_rate": 0.984,
+    "loss_shape": -32,
+    "focus": 0.12,
     "holdout": 0.1,
     "patience": 100,
 }
@@ -53,7 +55,7 @@ def _scenes(sources: Sources, numbers: range) -> list[DepthPhoto]:
     def scene(number: int) -> DepthPhoto:
         random = np.random.default_rng(number)
         if number >= _WITH_PEOPLE:
-            return empty_scene(sources, random)
+            return (empty_scene if number % 5 < 2 else decoy_scene)(sources, random)
         if number % 4:
             return training_scene(sources, random)
         return plain_scene(sources.pose(random), sources.room(random) if number % 16 else None, random)

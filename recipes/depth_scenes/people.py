@@ -112,9 +112,15 @@ def has_arm_by_head(body: Floats) -> bool:
     return bool((beside & (np.abs(x) < 0.24) & (y < 0.06)).sum() > 300)
 
 
-def raised_arm(random: Generator) -> list[Solid]:
+def lent_arms(body: Floats, random: Generator) -> Floats:
+    """What a recorded person holds beside or before their head, mirrored by chance and moved a little."""
+    x, y, z = body
+    arms = body[:, ((np.abs(x) > 0.13) & (y < 0.16)) | (y < -0.17) | ((z < -0.17) & (y < 0.35))]
+    return floats(arms * [[random.choice([-1, 1])], [1], [1]] + random.normal(0, 0.025, (3, 1)))
+
+
+def raised_arm(side: int, random: Generator) -> list[Solid]:
     """From a shoulder to a hand beside, above or before the head."""
-    side = random.choice([-1, 1])
     shoulder = floats([0.17 * side, 0.21, 0.02])
     elbow = shoulder + _towards(random.normal([0.25 * side, -0.6, -0.7], [0.3, 0.5, 0.3]), 0.29)
     hand = elbow + _towards(random.normal([-0.5 * side, -0.9, 0], 0.4), 0.3)

@@ -15,6 +15,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from depth_scenes import clutter, people, sensor
+from depth_scenes.decoys import fill_with_decoys
 from depth_scenes.geometry import HEIGHT, WIDTH, Camera, Floats, Solid, empty_buffer, floats, rotation, solid
 
 ROOM_FOCAL_PX = 288.0
@@ -56,10 +57,12 @@ class Sources:
         views = _any(self._places, random) if random.random() < 0.5 else self.rooms
         return _any(views, random)
 
-    def pose(self, random: Generator) -> DepthPhoto:
+    def pose(self, random: Generator, raised: float = 0.25) -> DepthPhoto:
         """A standing person. Few have an arm beside their head, and those are the hard ones."""
-        choice = self._with_raised_arms if self._with_raised_arms and random.random() < 0.2 else self.standing
-        return _any(choice, random)
+        return _any(
+            self._with_raised_arms if self._with_raised_arms and random.random() < raised else self.standing,
+            random,
+        )
 
 
 def plain_scene(person: DepthPhoto, room: DepthPhoto | None, random: Generator) -> DepthPhoto:
@@ -122,6 +125,20 @@ def empty_scene(sources: Sources, random: Generator) -> DepthPhoto:
     return DepthPhoto.from_depth(pixels, focal_px=camera.focal_px)
 
 
+def decoy_scene(sources: Sources, random: Generator) -> DepthPhoto:
+    """No people: rows of decoys, or a room at a scale that may give its furniture a head's size."""
+    camera = Camera(random.uniform(250, 450))
+    buffer = _room_through(camera, _room(sources.room(random)), random)
+    if random.random() < 0.75:
+        fill_with_decoys(buffer, camera, random)
+    else:
+        middle, width = float(np.median(np.minimum(buffer, 10))), 3 ** random.uniform(-1, 0.6)
+        buffer = floats(np.maximum(width * (middle + (buffer - middle) * random.uniform(0.6, 2)), 0.3))
+    is_clean = random.random() < 0.2
+    pixels = sensor.as_millimetres(buffer) if is_clean else sensor.sensed(buffer, camera.focal_px, random)
+    return DepthPhoto.from_depth(pixels, focal_px=camera.focal_px)
+
+
 def _places(camera: Camera, count: int, random: Generator) -> list[Floats]:
     """The middles of heads that do not cover or touch each other. Some are cut by the frame's edge."""
     heads: list[Floats] = []
@@ -154,8 +171,13 @@ def _person(sources: Sources, camera: Camera, head: Floats, random: Generator) -
             else people.Figure(body)
         )
         yaw = np.clip(random.normal(0, 16), -40, 40)
-    if random.random() < 0.05:
-        figure = people.Figure(figure.points, [*figure.solids, *people.raised_arm(random)])
+    if random.random() < 0.1:
+        sides = _any([[-1], [1], [-1, 1]], random)
+        arms = [part for side in sides for part in people.raised_arm(side, random)]
+        figure = people.Figure(figure.points, [*figure.solids, *arms])
+    elif random.random() < 0.15:
+        lent = people.lent_arms(_cloud(sources.pose(random, 1)), random)
+        figure = people.Figure(np.hstack([figure.points, lent]), figure.solids)
     size = random.uniform(0.88, 1.12) * floats([random.choice([-1, 1]) * random.uniform(0.94, 1.08), 1, 1])
     figure = figure.moved(rotation(yaw, *random.normal([3, 0], [10, 5])) * size, head)
     buffer = empty_buffer()
