@@ -43,6 +43,7 @@ def test_heads_have_their_size_distance_and_position(detector, frame):
     assert moved.positions[:, 0] == pytest.approx(
         found.positions[:, 0] - 10 * found.distances / FOCAL, abs=1e-5
     )
+    assert found.image_size == (320, 240)
     assert found[1].positions.shape == (1, 3) and found[[False, False]].distances.shape == (0,)
 
 

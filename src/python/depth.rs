@@ -53,6 +53,11 @@ impl DepthFrame {
     }
 
     #[getter]
+    fn size(&self) -> (usize, usize) {
+        (self.0.width(), self.0.height())
+    }
+
+    #[getter]
     fn focal_px(&self) -> Option<f32> {
         self.0.focal_px()
     }

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -111,7 +110,7 @@ def _detect(
         try:
             depths = load_depth(name)
             try:
-                found = replace(detector.detect(depths, **options), image_size=(depths.shape[1], len(depths)))
+                found = detector.detect(depths, **options)
             except ValueError as error:
                 raise ValueError(f"{name}: {error}") from None
         except (OSError, ValueError) as error:

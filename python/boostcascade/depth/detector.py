@@ -68,6 +68,7 @@ class DepthDetector:
             rows[:, 5].copy(),
             distances=rows[:, 9].copy(),
             positions=None if focal_px is None else rows[:, 7:].copy(),
+            image_size=frame.size,
         )
 
     @property
