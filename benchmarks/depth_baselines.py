@@ -3,7 +3,7 @@
 python benchmarks/depth_baselines.py --data DIR -o FOLDER [paper] [mct] [mct-clearance]
 
 paper: the six cascades of the paper's table, with its numbers of samples, on unvaried people in rooms.
-mct: a soft cascade of MCT features, on `depth-face`'s scenes.
+mct: a soft cascade of MCT features, on `depth-face`'s scenes but for the decoys.
 mct-clearance: the same behind `depth-face`'s clearance test, to show what that alone is worth.
 """
 
@@ -17,7 +17,7 @@ from typing import Any
 from depth_scores import in_rooms  # isort: skip
 
 from boostcascade import train_depth
-from depth_face import OPTIONS, SCENES, read_sources, training_frames
+from depth_face import OPTIONS, SCENES, is_decoy, read_sources, training_frames
 
 PAPER = {
     "mct": ("5-10-20-40", "5-10-20-100", "5-10-20-200", "5-10-20-40-211"),
@@ -38,7 +38,7 @@ SOFT_MCT: dict[str, Any] = {
     "features": "depth-mct",
     "rounds": 360,
     "shrinkage": 0.5,
-    "detection_rate": 0.982,
+    "detection_rate": 0.975,
     "loss_shape": -20,
     "rare_below": 1e-3,
     "focus": 0.15,
@@ -64,6 +64,8 @@ def main() -> None:
                 detector.save(arguments.output / f"{method}-{sizes}.bcm")
     if names := [name for name in CLEARANCES if name in arguments.which]:
         data = training_frames(sources, SCENES, arguments.threads)
+        # With decoys to learn, MCT gets slower and no more accurate.
+        data = [photo for number, photo in enumerate(data) if not is_decoy(number)]
         for name in names:
             detector = train_depth(data, clearance=CLEARANCES[name], **SOFT_MCT, **quietly)
             detector.save(arguments.output / f"soft-{name}.bcm")

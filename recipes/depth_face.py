@@ -51,11 +51,15 @@ def read_sources(data: Path, without: Collection[str] = ()) -> Sources:
     )
 
 
+def is_decoy(number: int) -> bool:
+    return _WITH_PEOPLE <= number < SCENES and number % 5 >= 2
+
+
 def _scenes(sources: Sources, numbers: range) -> list[DepthPhoto]:
     def scene(number: int) -> DepthPhoto:
         random = np.random.default_rng(number)
         if number >= _WITH_PEOPLE:
-            return (empty_scene if number % 5 < 2 else decoy_scene)(sources, random)
+            return (decoy_scene if is_decoy(number) else empty_scene)(sources, random)
         if number % 4:
             return training_scene(sources, random)
         return plain_scene(sources.pose(random), sources.room(random) if number % 16 else None, random)
