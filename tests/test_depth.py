@@ -85,6 +85,11 @@ def test_holes_along_its_edge_do_not_hide_a_head(detector, frame):
     assert found.distances == pytest.approx([1.5, 3], abs=0.03)
 
 
+def test_a_head_against_a_wall_is_found(detector):
+    found = detector.detect(scene([(160, 80, 2000)], wall=2200), focal_px=FOCAL)
+    assert found.distances == pytest.approx([2], abs=0.03)
+
+
 @pytest.mark.parametrize("shape", [(0, 0), (0, 9), (1, 1), (3, 500), (240, 320)])
 @pytest.mark.parametrize("value", [0, 2000])
 def test_nothing_and_a_wall_hold_no_heads(detector, shape, value):
@@ -161,7 +166,8 @@ def test_inspect_counts_survivors_in_a_frame(frame, tmp_path):
     facts = json.loads(
         run("inspect", "depth-face", "--json", "--photo", tmp_path / "a.npy", "--focal-px", FOCAL).output
     )
-    assert facts["features"] == "depth-difference"
+    assert facts["features"] == "depth-difference" and facts["clearance_metres"] == 0.08
+    assert 0 < facts["second_look"] < facts["weak_classifiers"]
     assert 0 < facts["survivors"]["left"][-1] < facts["survivors"]["windows"] / 20
 
 
@@ -170,4 +176,4 @@ def test_the_bundled_model_on_the_test_sets(detector, shared: Path):
     assert standing.recall >= 0.99 and len(standing.false_alarms) <= 0.01 * standing.objects
     assert bc.evaluate(detector, shared / "data/depth/classroom_test").recall >= 0.93
     rooms = (shared / "data/depth/empty_test").iterdir()
-    assert sum(len(detector.detect(room, focal_px=288)) for room in rooms) <= 6  # As the manual says.
+    assert sum(len(detector.detect(room, focal_px=288)) for room in rooms) == 2  # As the manual says.

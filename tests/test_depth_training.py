@@ -64,6 +64,13 @@ def test_each_method_finds_unseen_heads(training, method, options):
     assert result.recall >= 0.9 and result.recall_at(1) >= 0.9
 
 
+@pytest.mark.parametrize(("below", "has_one"), [(0, False), (0.5, True)])
+def test_the_second_look_begins_once_few_windows_are_left(training, below, has_one):
+    detector = bc.train_depth(training, rounds=12, second_look_below=below, verbose=False, **QUICK)
+    assert (detector._model.second_look > 0) == has_one
+    assert bc.evaluate(detector, photos(20, 1)).recall_at(1) >= 0.9
+
+
 def test_only_the_last_classifier_of_a_given_stage_rejects(training):
     detector = bc.train_depth(training, method="mct", stage_sizes="2-3", verbose=False, **QUICK)
     rejects = [threshold > bc._native.NO_THRESHOLD for _, _, threshold in detector._model.weaks()]
@@ -71,12 +78,12 @@ def test_only_the_last_classifier_of_a_given_stage_rejects(training):
 
 
 def test_an_interrupted_run_resumes_to_the_same_bytes_on_other_threads(training, tmp_path, monkeypatch):
-    options = {"rounds": 6, "verbose": False, **QUICK}
+    options = {"rounds": 30, "second_look_below": 0.5, "verbose": False, **QUICK}
     bc.train_depth(training, output=tmp_path / "whole.bcm", threads=1, **options)
     step = Run.step
 
     def interrupted(self):
-        if self.state.model.weak_count:
+        if self.state.model.second_look:
             raise KeyboardInterrupt
         return step(self)
 
@@ -159,6 +166,8 @@ def test_what_does_not_fit_depth_is_refused(training, folder):
         bc.train(training, window="24x24")
     with pytest.raises(ValueError, match="one of depth, imct, mct"):
         bc.train(training, method="haar")
+    with pytest.raises(ValueError, match="needs features=depth-difference"):
+        bc.train(training, method="mct", second_look_below=0.01)
     with pytest.raises(bc.DatasetError, match="focal length is not known"):
         bc.train(training, [np.full((50, 50), 2000, np.uint16)])
     with pytest.raises(bc.DatasetError, match="need a depth model"):

@@ -41,7 +41,8 @@ fn train(family: Family, learner: Learner, threads: Threads) -> boostcascade::Re
     let mut objects = Objects::new(Detector::new(model.clone())?);
     photos.iter().try_for_each(|photo| objects.add(photo.view(), &boxes, &[]))?;
     let jitter = Jitter { degrees: 20.0, stretch: 0.1, mirror: true, wear: 0.2 };
-    let effort = Effort { samples: 512, candidates: 60, open: 3, steps: 3, granule_cost: 0.001, granules_per_sign: 4 };
+    let effort =
+        Effort { samples: 512, candidates: 60, open: 3, steps: 3, granule_cost: 0.001, granules_per_sign: 4 };
     let settings = Settings { learner, effort, seed: 1, threads };
     let mut trainer = Trainer::new(model.last_cascade()?.clone(), settings)?;
     trainer.set_samples(Class::Positive, objects.draw(1500, false, jitter, 1, threads)?)?;
