@@ -124,7 +124,14 @@ fn search(criterion: &mut Criterion) {
         (Family::Lbp, Learner::Stump, 2),
         (Family::Mct, Learner::Discrete, 2),
     ] {
-        let effort = Effort { samples: 4096, candidates: 1000, open: 8, steps, granule_cost: 0.001, granules_per_sign: 4 };
+        let effort = Effort {
+            samples: 4096,
+            candidates: 1000,
+            open: 8,
+            steps,
+            granule_cost: 0.001,
+            granules_per_sign: 4,
+        };
         let settings = Settings { learner, effort, seed: 0, threads: Threads::ONE };
         let after_one_round = || {
             let mut trainer =

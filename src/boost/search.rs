@@ -69,7 +69,8 @@ impl Search<'_> {
             closed.push(parent);
             let additions: Vec<_> = granules.sample(random, self.effort.candidates).copied().collect();
             for features in operators::expansions(parent.feature, window, &additions) {
-                let fresh = features.into_iter().filter(|feature| self.allows(feature) && !listed.contains(feature));
+                let fresh =
+                    features.into_iter().filter(|feature| self.allows(feature) && !listed.contains(feature));
                 if let Some(&best) =
                     self.race(fresh.map(|feature| Candidate { feature, ..parent }).collect(), 1).first()
                 {

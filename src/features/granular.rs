@@ -185,7 +185,11 @@ pub(super) unsafe fn read<S: Simd, const N: usize, const LIGHT: bool>(
         // SAFETY: the caller's promise.
         let mean = unsafe {
             let first = mean_up::<S>(load(simd, bytes, a), load(simd, bytes, b));
-            if LIGHT { first } else { mean_up::<S>(first, mean_up::<S>(load(simd, bytes, c), load(simd, bytes, d))) }
+            if LIGHT {
+                first
+            } else {
+                mean_up::<S>(first, mean_up::<S>(load(simd, bytes, c), load(simd, bytes, d)))
+            }
         };
         (mean ^ 128).bitcast()
     }));

@@ -231,7 +231,9 @@ impl Probe {
         unsafe {
             match family {
                 Family::Granular | Family::Edges => {
-                    let pairs: S::i16s = granular::read::<S, 1, false>(simd, self, source.bytes, [lane], &[gains])[0].bitcast();
+                    let pairs: S::i16s =
+                        granular::read::<S, 1, false>(simd, self, source.bytes, [lane], &[gains])[0]
+                            .bitcast();
                     [(pairs << 8) >> 8, pairs >> 8]
                 }
                 Family::Haar => {
@@ -263,7 +265,9 @@ impl Probe {
                 // SAFETY: the caller's promise.
                 let mut halves = unsafe { self.values(simd, Family::Haar, source, lanes[i], gains[i]) };
                 for half in &mut halves {
-                    *half = (half.saturating_add(self.offset as i16) >> family.fine_bits()).max(0).min(last as i16);
+                    *half = (half.saturating_add(self.offset as i16) >> family.fine_bits())
+                        .max(0)
+                        .min(last as i16);
                 }
                 (halves[0] | (halves[1] << 8)).to_bytes()
             });

@@ -55,7 +55,9 @@ pub(super) fn of_granules<S: Simd>(
         }
     }
     let count = (across * down) as f32;
-    for (out, totals) in gains[..layout.lanes].chunks_exact_mut(S::u16s::LEN).zip(totals.chunks_exact(S::u16s::LEN)) {
+    for (out, totals) in
+        gains[..layout.lanes].chunks_exact_mut(S::u16s::LEN).zip(totals.chunks_exact(S::u16s::LEN))
+    {
         let pairs: S::u32s = S::u16s::from_slice(simd, totals).bitcast();
         let mut halves: [S::i32s; 2] = [(pairs & 0xffff).bitcast(), (pairs >> 16).bitcast()];
         for half in &mut halves {
@@ -70,10 +72,13 @@ pub(super) fn of_granules<S: Simd>(
 #[inline(always)]
 fn add_steps<S: Simd>(simd: S, cells: [&[u8]; 3], totals: &mut [u16]) {
     let [here, right, below] = cells.map(|cells| cells[..totals.len()].chunks_exact(S::u8s::LEN));
-    for (((here, right), below), totals) in here.zip(right).zip(below).zip(totals.chunks_exact_mut(S::u8s::LEN)) {
+    for (((here, right), below), totals) in
+        here.zip(right).zip(below).zip(totals.chunks_exact_mut(S::u8s::LEN))
+    {
         let (here, right) = (S::u8s::from_slice(simd, here), S::u8s::from_slice(simd, right));
         let below = S::u8s::from_slice(simd, below);
-        let (low, high) = mean_up::<S>(here.max(right) - here.min(right), here.max(below) - here.min(below)).widen();
+        let (low, high) =
+            mean_up::<S>(here.max(right) - here.min(right), here.max(below) - here.min(below)).widen();
         for (totals, steps) in totals.chunks_exact_mut(S::u16s::LEN).zip([low, high]) {
             S::u16s::from_slice(simd, totals).saturating_add(steps).store_slice(totals);
         }

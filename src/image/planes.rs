@@ -285,7 +285,13 @@ fn transpose<S: Simd>(simd: S, patches: &[&[u8]], window: Size, layout: &Layout,
 
 /// Each plane is the mean of four squares of the one before.
 #[inline(always)]
-fn granules<S: Simd>(simd: S, layout: &Layout, window: Size, planes: std::ops::Range<usize>, bytes: &mut [u8]) {
+fn granules<S: Simd>(
+    simd: S,
+    layout: &Layout,
+    window: Size,
+    planes: std::ops::Range<usize>,
+    bytes: &mut [u8],
+) {
     for scale in planes {
         let half = 1 << (scale % GRANULE_SCALES - 1);
         // An edge square's other directions lie one place further on.

@@ -100,7 +100,9 @@ impl GreyView<'_> {
         if self.width() < 2 || self.height() < 2 {
             let (across, down) = (self.width(), self.height());
             let pixel = |x: usize, y: usize| self.row(y % down)[x % across];
-            return GreyImage::from_fn(across.max(2), down.max(2), pixel).view().warp(map, border, width, out, simd);
+            return GreyImage::from_fn(across.max(2), down.max(2), pixel)
+                .view()
+                .warp(map, border, width, out, simd);
         }
         vectorised!(simd, simd => {
             let mut run = Run { corners: [[0; RUN]; 2], weights: [[0; RUN]; 2], upper: [0; RUN], lower: [0; RUN] };

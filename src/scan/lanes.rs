@@ -183,7 +183,11 @@ impl<S: Simd> Lanes<'_, S> {
                     let bins = probe.bins::<S, N, LIGHT>(simd, family, source, lanes, &gains);
                     each!(N, blank, |i| look_up(simd, table, bins[i]))
                 } else {
-                    each!(N, blank, |i| look_up_codes(simd, table, probe.values(simd, family, source, lanes[i], gains[i])))
+                    each!(N, blank, |i| look_up_codes(
+                        simd,
+                        table,
+                        probe.values(simd, family, source, lanes[i], gains[i])
+                    ))
                 }
             };
             for (i, votes) in votes.into_iter().enumerate() {

@@ -243,7 +243,8 @@ fn a_mined_sample_has_the_sum_that_its_window_had() {
             seed: 0,
         };
         let mined = mine_depth(&DepthDetector::new(model.clone()).unwrap(), job).unwrap();
-        let effort = Effort { samples: 64, candidates: 8, open: 1, steps: 0, granule_cost: 0.0, granules_per_sign: 4 };
+        let effort =
+            Effort { samples: 64, candidates: 8, open: 1, steps: 0, granule_cost: 0.0, granules_per_sign: 4 };
         let settings = Settings { learner: Learner::Table, effort, seed: 0, threads: Threads::ONE };
         let mut trainer = DepthTrainer::new(model.clone(), settings).unwrap();
         trainer.set_samples(Class::Negative, mined.patches).unwrap();
