@@ -66,9 +66,9 @@ def write_video(
         stream = container.add_stream(
             codec, 25, {"crf": "14", "preset": "veryfast"} if codec == "libx264" else {}
         )
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = pixel_format
-        stream.codec_context.time_base = Fraction(1, 1000)
+        encoder = stream.codec_context
+        encoder.height, encoder.width = frames[0].shape[:2]
+        encoder.pix_fmt, encoder.time_base = pixel_format, Fraction(1, 1000)
         voice = container.add_stream("aac", 16000, layout="mono") if sound else None
         if prepare:
             prepare(container, stream)

@@ -170,7 +170,7 @@ def test_a_video_keeps_its_sound_timing_and_colours_and_loses_its_tags(suffix):
         container.metadata["location"] = container.metadata["title"] = SECRET.decode()
         stream.metadata["title"] = SECRET.decode()
         stream.set_display_rotation(90)
-        stream.colorspace = 1
+        stream.codec_context.colorspace = 1
 
     corners = [(20 + 5 * step, 30) for step in range(16)]
     times = [33 * step + 20 * (step // 3) for step in range(16)]
@@ -196,7 +196,7 @@ def test_a_video_that_fails_or_is_interrupted_leaves_no_file():
     source = write_video(
         "a.mkv", [scene((step, 9)) for step in range(8)], [500 * n for n in range(8)], sound=True
     )
-    Path("cut.mkv").write_bytes(Path(source).read_bytes()[:-15000])
+    Path("cut.mkv").write_bytes(Path(source).read_bytes()[: Path(source).stat().st_size // 2])
     assert "truncated" in run("redact", "cut.mkv", "-o", "b.mkv").stderr
     assert "cannot hold its aac sound" in run("redact", source, "-o", "b.webm").stderr
     with pytest.raises(KeyboardInterrupt):

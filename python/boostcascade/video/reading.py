@@ -69,8 +69,9 @@ class Video:
         self.container, self.name, self.stream = container, name, moving[0]
         self.time_base = self.stream.time_base or Fraction(1, _MICROSECONDS)
         self.rate = self.stream.guessed_rate or _USUAL_RATE
-        self.stream.thread_type, self.stream.thread_count = "AUTO", threads or 0
-        self.stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+        decoder = self.stream.codec_context
+        decoder.thread_type, decoder.thread_count = "AUTO", threads or 0
+        decoder.options = {"max_pixels": str(MAX_PIXELS)}
 
     @property
     def seconds(self) -> float | None:
@@ -82,7 +83,8 @@ class Video:
     ) -> Iterator[Picture]:
         """The frames in order. Packets of sound go to `on_sound` as they come."""
         start = (self.container.start_time or 0) / _MICROSECONDS
-        aspect = self.stream.sample_aspect_ratio or Fraction(1)
+        stated = self.stream.sample_aspect_ratio
+        aspect = Fraction(stated.numerator, stated.denominator) if stated else Fraction(1)
         if not 1 / 4 <= aspect <= 4:
             raise ValueError(f"{self.name}: its pixels are said to be {aspect} times as wide as high")
         step = max(1, round(1 / (self.rate * self.time_base)))
@@ -106,9 +108,9 @@ class Video:
             for packet in packets:
                 if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
                     end = max(end, float((stamp + (packet.duration or 0)) * packet.time_base))
-                if packet.stream.index == self.stream.index:
+                if packet.stream_index == self.stream.index:
                     yield from self.stream.decode(packet)
-                elif on_sound and packet.stream.type == "audio" and packet.size:
+                elif on_sound and packet.stream and packet.stream.type == "audio" and packet.size:
                     on_sound(packet)
         states_length = self.container.format.name.startswith(_FORMATS_WITH_LENGTH)
         if states_length and self.seconds and end < self.seconds - _SLACK_SECONDS:
@@ -127,7 +129,7 @@ def open_video(source: Source, threads: int | None = None) -> Iterator[Video]:
         Path(source).open("rb").close()  # For the usual errors of a missing file or a folder.
         with named_errors(os.fspath(source), "not a video, or a damaged one"):
             # The prefix keeps a name with a colon from being taken for a network address.
-            container = library.open(f"file:{os.fspath(source)}", metadata_errors="replace")
+            container = library.open(f"file:{os.fspath(source)}")
     with container:
         yield Video(container, str(source), threads)
 

@@ -61,8 +61,9 @@ class Copy:
         self._container, self._video = container, video
         stream = container.add_stream(chosen.codec, video.rate, dict(chosen.options))
         self._stream = cast("av.VideoStream", stream)
-        self._stream.time_base = self._stream.codec_context.time_base = video.time_base
-        self._stream.thread_type, self._stream.thread_count = "AUTO", threads or 0
+        self._encoder = self._stream.codec_context
+        self._stream.time_base = self._encoder.time_base = video.time_base
+        self._encoder.thread_type, self._encoder.thread_count = "AUTO", threads or 0
         # A sound that FFmpeg has no name for, such as an iPhone's second, spatial one, cannot be copied.
         known = [one for one in video.container.streams.audio if one.codec_context is not None]
         self._sounds = {one.index: self._copy_of(one) for one in known}
@@ -82,8 +83,8 @@ class Copy:
     def _add_sound(self, packet: av.Packet[av.AudioStream]) -> None:
         if self._early_sound is not None:  # The file's header needs the first picture's size.
             self._early_sound.append(packet)
-        elif packet.stream.index in self._sounds and packet.dts is not None:
-            packet.stream = self._sounds[packet.stream.index]
+        elif packet.stream_index in self._sounds and packet.dts is not None:
+            packet.stream = self._sounds[packet.stream_index]
             self._mux([packet])
 
     def add(self, picture: Picture, pixels: NDArray[np.uint8]) -> None:
@@ -95,12 +96,12 @@ class Copy:
             waiting, self._early_sound = self._early_sound, None
             for packet in waiting:
                 self._add_sound(packet)
-        stream = self._stream
+        encoder = self._encoder
         frame = av.VideoFrame.from_ndarray(pixels, "rgb24").reformat(
-            stream.width,
-            stream.height,
-            stream.pix_fmt,
-            dst_colorspace=_MATRICES.get(stream.colorspace, "ITU601"),
+            encoder.width,
+            encoder.height,
+            encoder.pix_fmt,
+            dst_colorspace=_MATRICES.get(encoder.colorspace, "ITU601"),
             dst_color_range=_LIMITED_RANGE,
         )
         frame.pts, frame.time_base = picture.stamp, self._video.time_base
@@ -123,12 +124,12 @@ class Copy:
         return copy
 
     def _start(self, first: Picture) -> None:
-        stream, source = self._stream, first.decoded
-        stream.width, stream.height = first.size
-        stream.pix_fmt = "yuv444p" if stream.width % 2 or stream.height % 2 else "yuv420p"
-        stream.colorspace = source.colorspace if source.colorspace in _MATRICES else _UNSTATED
-        stream.color_primaries, stream.color_trc = source.color_primaries, source.color_trc
-        stream.color_range = _LIMITED_RANGE
+        encoder, source = self._encoder, first.decoded
+        encoder.width, encoder.height = first.size
+        encoder.pix_fmt = "yuv444p" if encoder.width % 2 or encoder.height % 2 else "yuv420p"
+        encoder.colorspace = source.colorspace if source.colorspace in _MATRICES else _UNSTATED
+        encoder.color_primaries, encoder.color_trc = source.color_primaries, source.color_trc
+        encoder.color_range = _LIMITED_RANGE
 
     def _encode(self, frame: av.VideoFrame | None) -> None:
         packets = self._stream.encode(frame)
