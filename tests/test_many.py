@@ -103,15 +103,6 @@ def test_a_process_pool_gives_the_same_from_another_current_folder(detector, pat
     assert rows(results) == rows(map(detector.detect, images[:2] + paths))
 
 
-@pytest.fixture(scope="module")
-def client():
-    distributed = pytest.importorskip("distributed", reason="needs dask[distributed]")
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    quiet = {"scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
-    with distributed.LocalCluster(**options | quiet) as cluster, distributed.Client(cluster) as connected:
-        yield connected
-
-
 class Watched(Executor):
     """A cluster's executor that counts its tasks, and may kill a worker while it holds one of them."""
 
