@@ -6,21 +6,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from boostcascade._native import ModelError, __version__, instruction_set
-from boostcascade.detections import Detections
-from boostcascade.detector import Detector
-from boostcascade.images import load_image
 
 if TYPE_CHECKING:
     from boostcascade.datasets import Dataset, DatasetError, Photo, read_dataset
     from boostcascade.datasets.heads_csv import DepthPhoto
     from boostcascade.depth import DepthDetector, load_depth
     from boostcascade.depth.training import train_depth
+    from boostcascade.detections import Detections
+    from boostcascade.detector import Detector
     from boostcascade.evaluation import evaluate
+    from boostcascade.images import load_image
     from boostcascade.recognition import Recognizer
     from boostcascade.redaction import Redactor
     from boostcascade.training import train
 
-# Imported on first use, so that a program that only detects starts quickly.
+# Imported on first use, so that a program pays only for what it uses, and the command can set NumPy up.
 _HOMES = {
     "Dataset": "datasets",
     "DatasetError": "datasets",
@@ -28,6 +28,9 @@ _HOMES = {
     "DepthPhoto": "datasets.heads_csv",
     "load_depth": "depth",
     "train_depth": "depth.training",
+    "Detections": "detections",
+    "Detector": "detector",
+    "load_image": "images",
     "Photo": "datasets",
     "read_dataset": "datasets",
     "evaluate": "evaluation",
@@ -61,7 +64,8 @@ __all__ = [
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return globals()[name]
 
 
 def __dir__() -> list[str]:
