@@ -9,6 +9,7 @@ from concurrent.futures import Executor, ProcessPoolExecutor
 import boostcascade as bc
 import numpy as np
 import pytest
+from boostcascade.parallel import map_in_batches
 from PIL import Image
 from portraits import is_at, scene
 from scenes import QUICK, scenes
@@ -101,6 +102,11 @@ def test_a_process_pool_gives_the_same_from_another_current_folder(detector, pat
         results = list(detector.detect_many(images, executor=pool, return_errors=True))
     assert isinstance(results.pop(2), FileNotFoundError)
     assert rows(results) == rows(map(detector.detect, images[:2] + paths))
+
+
+@pytest.mark.parametrize("count", [0, 5, 1003])
+def test_batches_keep_every_job_and_its_order(count):
+    assert list(map_in_batches(str, range(7, 7 + count), 2)) == list(map(str, range(7, 7 + count)))
 
 
 class Watched(Executor):

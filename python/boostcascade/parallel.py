@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
@@ -15,6 +16,8 @@ Result = TypeVar("Result")
 
 TASKS_ON_A_CLUSTER = 64
 """How many tasks are kept in flight on a caller's executor, which cannot be asked for its size."""
+# Batches stay small and many, so that results still stream and the threads end together.
+_LARGEST_BATCH, _BATCHES_PER_THREAD = 8, 48
 
 
 def thread_count(threads: int | None) -> int:
@@ -70,3 +73,12 @@ def map_in_order(
 
     with ThreadPoolExecutor(threads) as pool:
         yield from map_on(pool, work, jobs, ahead or 4 * threads)
+
+
+def map_in_batches(work: Callable[[int], Result], jobs: range, threads: int) -> Generator[Result, None, None]:
+    """`map_in_order` for short jobs. The caller wakes, and takes a worker's core, only once a batch."""
+    size = max(1, min(_LARGEST_BATCH, len(jobs) // (threads * _BATCHES_PER_THREAD)))
+    batches = (jobs[start : start + size] for start in range(0, len(jobs), size))
+    with closing(map_in_order(lambda batch: list(map(work, batch)), batches, threads)) as done:
+        for results in done:
+            yield from results

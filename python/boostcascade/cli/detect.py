@@ -178,7 +178,7 @@ class _Job:
             if are_videos:
                 outcomes = (outcome for index in indices for outcome in self._video(index))
             else:
-                outcomes = parallel.map_in_order(partial(self._photo, each), indices, at_once)
+                outcomes = parallel.map_in_batches(partial(self._photo, each), indices, at_once)
             with closing(outcomes):
                 for outcome in outcomes:
                     self._take(outcome)

@@ -87,4 +87,4 @@ def search(
         return picture, find(picture.rgb() if in_colour else picture.grey(), threads=each)
 
     with open_video(source, threads) as video:
-        yield from parallel.map_in_order(look, video.pictures(), at_once, ahead=2 * at_once)
+        yield from parallel.map_in_order(look, video.pictures(), at_once)
