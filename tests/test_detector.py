@@ -174,8 +174,8 @@ def test_every_form_of_an_image_gives_the_same_boxes(detector, photo):
 def test_bgr_reverses_the_colours_of_arrays_only(detector, photo):
     expected = everything(detector, photo)
     bgr = photo[:, :, ::-1]
-    assert everything(detector, bgr) != expected
-    for form in (bgr, np.dstack([bgr, photo[:, :, 0]]), PHOTO):
+    assert everything(detector, bgr) == everything(detector, bgr.copy()) != expected
+    for form in (bgr, bgr.copy(), np.dstack([bgr, photo[:, :, 0]]), PHOTO):
         assert everything(detector, form, channels="bgr") == expected
 
 

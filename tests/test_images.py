@@ -115,7 +115,9 @@ def test_ready_arrays_are_not_copied():
         assert as_array(pixels) is pixels
 
 
-@pytest.mark.parametrize("view", [RGB[::2, ::-1], RGB[:, :, ::-1], GREY.T, GREY[:0], GREY[:1, :1]])
+@pytest.mark.parametrize(
+    "view", [RGB[::2, ::-1], RGB[:, :, ::-1], RGB[1:, 1:], GREY.T, GREY[:0], GREY[:1, :1]]
+)
 def test_any_layout_becomes_contiguous(view):
     result = as_array(view)
     assert result.flags.c_contiguous

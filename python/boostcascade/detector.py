@@ -82,7 +82,11 @@ class Detector:
         rolls = [] if angles is None else list(angles) if isinstance(angles, Iterable) else [angles]
         if isinstance(image, (str, PathLike)):
             return self._detect_in_file(image, min_size, max_size, threshold, rolls, region, threads or 0)
-        pixels, is_bgr = as_array(image), channels == "bgr" and isinstance(image, np.ndarray)
+        is_bgr = channels == "bgr" and isinstance(image, np.ndarray)
+        if isinstance(image, np.ndarray) and image.shape[2:] == (3,) and image.strides[2] < 0:
+            # The usual `frame[..., ::-1]` is read as the frame that it is a view of, with no copy.
+            image, is_bgr = image[..., ::-1], not is_bgr
+        pixels = as_array(image)
         rows = self._model.detect(pixels, is_bgr, min_size, max_size, threshold, rolls, region, threads or 0)
         return self._detections(rows, (pixels.shape[1], pixels.shape[0]))
 

@@ -244,6 +244,12 @@ def _from_array(pixels: NDArray[Any]) -> NDArray[np.uint8]:
         raise ValueError(f"an image must have shape (h, w), (h, w, 3) or (h, w, 4), not {pixels.shape}{hint}")
     if pixels.dtype != _UINT8:
         pixels = _to_8_bits(pixels)
+    if pixels.ndim == 3 and pixels.strides[1:] != (pixels.shape[2], 1):
+        # In one go, NumPy would start its inner loop anew for each pixel.
+        packed = np.empty(pixels.shape, np.uint8)
+        for channel in range(pixels.shape[2]):
+            packed[..., channel] = pixels[..., channel]
+        return packed
     return np.ascontiguousarray(pixels)
 
 
