@@ -32,6 +32,6 @@ def tilted(image: ArrayLike) -> NDArray[np.uint32]:
 
 def _table(image: ArrayLike, kind: str) -> NDArray[np.uint32]:
     pixels = np.ascontiguousarray(image)
-    if pixels.dtype != np.uint8:
+    if pixels.dtype.type is not np.uint8:
         raise TypeError(f"the image must be an array of uint8, not {pixels.dtype}")
     return integral_image(pixels, kind)

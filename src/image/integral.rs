@@ -19,6 +19,18 @@ pub enum IntegralKind {
     Tilted,
 }
 
+impl IntegralKind {
+    /// Writes the table of `image` into `values`, which must be as long as it.
+    pub(crate) fn fill(self, image: GreyView, values: &mut [u32], simd: InstructionSet) {
+        values[..=image.width()].fill(0);
+        dispatch!(simd.level, simd => match self {
+            Self::Upright => fill_upright::<_, false>(simd, image, values),
+            Self::Squared => fill_upright::<_, true>(simd, image, values),
+            Self::Tilted => fill_tilted(image, values),
+        });
+    }
+}
+
 /// A table of running sums, one entry wider and taller than its image.
 ///
 /// Entries wrap at 32 bits. A rectangle's sum is still exact as long as that sum fits.
@@ -51,12 +63,7 @@ impl IntegralImage {
     pub fn compute(&mut self, image: GreyView, kind: IntegralKind, simd: InstructionSet) {
         self.columns = image.width() + 1;
         self.values.resize(self.columns * (image.height() + 1), 0);
-        self.values[..self.columns].fill(0);
-        dispatch!(simd.level, simd => match kind {
-            IntegralKind::Upright => fill_upright::<_, false>(simd, image, &mut self.values),
-            IntegralKind::Squared => fill_upright::<_, true>(simd, image, &mut self.values),
-            IntegralKind::Tilted => fill_tilted(image, &mut self.values),
-        });
+        kind.fill(image, &mut self.values, simd);
     }
 
     /// Entries per row: the image's width plus one.
@@ -69,11 +76,6 @@ impl IntegralImage {
     #[inline]
     pub fn values(&self) -> &[u32] {
         &self.values
-    }
-
-    /// Gives up the entries, row by row.
-    pub fn into_values(self) -> Vec<u32> {
-        self.values
     }
 
     /// The entry at (x, y). Panics if there is none.

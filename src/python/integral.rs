@@ -1,12 +1,15 @@
 //! What `boostcascade.integral` is built on.
 
-use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArrayDyn};
+use numpy::{PyArray2, PyArrayMethods, PyReadonlyArrayDyn};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use super::arrays::image_view;
 use crate::InstructionSet;
-use crate::image::{IntegralImage, IntegralKind};
+use crate::image::IntegralKind;
+
+/// A smaller table is made in a few microseconds, too few to give up the GIL for.
+const ENTRIES_WITH_GIL: usize = 1 << 14;
 
 #[pyfunction]
 fn integral_image<'py>(
@@ -22,8 +25,16 @@ fn integral_image<'py>(
     let grey = image_view(&image, false)?.as_grey();
     let grey = grey.ok_or_else(|| PyValueError::new_err("an integral image is made from a grey image"))?;
     let (py, simd) = (image.py(), InstructionSet::preferred()?);
-    let values = py.detach(|| IntegralImage::new(grey, kind, simd).into_values());
-    values.into_pyarray(py).reshape([grey.height() + 1, grey.width() + 1])
+    // NumPy asks for huge pages, without which a large table is mostly page faults.
+    let table = PyArray2::zeros(py, [grey.height() + 1, grey.width() + 1], false);
+    // SAFETY: the array was just made, so nothing else refers to its entries.
+    let values = unsafe { table.as_slice_mut() }?;
+    if values.len() < ENTRIES_WITH_GIL {
+        kind.fill(grey, values, simd);
+    } else {
+        py.detach(|| kind.fill(grey, values, simd));
+    }
+    Ok(table)
 }
 
 pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
