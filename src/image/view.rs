@@ -170,7 +170,10 @@ pub struct GreyImage {
 impl GreyImage {
     /// An image whose pixel at (x, y) is `pixel(x, y)`.
     pub fn from_fn(width: usize, height: usize, mut pixel: impl FnMut(usize, usize) -> u8) -> Self {
-        let pixels = (0..width * height).map(|i| pixel(i % width, i / width)).collect();
+        let mut pixels = Vec::with_capacity(width * height);
+        for y in 0..height {
+            pixels.extend((0..width).map(|x| pixel(x, y)));
+        }
         Self { pixels, width, height }
     }
 

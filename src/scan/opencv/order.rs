@@ -35,14 +35,24 @@ fn clouds(width: usize, height: usize) -> GreyImage {
         let mixed = ((x << 20 | y << 4 | octave) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         ((mixed ^ mixed >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize
     };
-    GreyImage::from_fn(width, height, |x, y| {
-        let octaves = [1, 2, 3, 5, 7].into_iter().enumerate().map(|(octave, weight)| {
-            let side = 1 << octave;
-            let (column, row, right, down) = (x / side, y / side, x % side, y % side);
-            let across =
-                |row| noise(column, row, octave) * (side - right) + noise(column + 1, row, octave) * right;
-            (weight * (across(row) * (side - down) + across(row + 1) * down)) >> (2 * octave)
-        });
-        (octaves.sum::<usize>() / 18) as u8
-    })
+    let mut sums = vec![0u32; width * height];
+    for (octave, weight) in [1, 2, 3, 5, 7].into_iter().enumerate() {
+        let side = 1 << octave;
+        let across = |row: usize| -> Vec<u32> {
+            let knots: Vec<_> = (0..width / side + 2).map(|column| noise(column, row, octave)).collect();
+            let between =
+                |x: usize, right| knots[x >> octave] * (side - right) + knots[(x >> octave) + 1] * right;
+            (0..width).map(|x| between(x, x & (side - 1)) as u32).collect()
+        };
+        let mut below = across(0);
+        for (row, band) in sums.chunks_mut(side * width).enumerate() {
+            let above = std::mem::replace(&mut below, across(row + 1));
+            for (down, line) in (0..).zip(band.chunks_mut(width)) {
+                for ((sum, above), below) in line.iter_mut().zip(&above).zip(&below) {
+                    *sum += (weight * (above * (side as u32 - down) + below * down)) >> (2 * octave);
+                }
+            }
+        }
+    }
+    GreyImage::from_fn(width, height, |x, y| (sums[y * width + x] / 18) as u8)
 }
