@@ -17,12 +17,13 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-_OPENCV = """
+OPENCV_SCRIPT = """
 import sys, cv2, pathlib
-cascade = cv2.CascadeClassifier(cv2.data.haarcascades + "haarcascade_frontalface_default.xml")
-for path in sorted(pathlib.Path(sys.argv[1]).glob("*.jpg")):
+folder, file, side = sys.argv[1:]
+cascade = cv2.CascadeClassifier(file)
+for path in sorted(pathlib.Path(folder).glob("*.jpg")):
     grey = cv2.cvtColor(cv2.imread(str(path)), cv2.COLOR_BGR2GRAY)
-    print(path, cascade.detectMultiScale(grey, 1.1, 3))
+    print(path, cascade.detectMultiScale(grey, 1.1, 3, minSize=(int(side), int(side))))
 """
 _DECODE_PHOTOS = """
 import os, sys, numpy, pathlib, PIL.Image, concurrent.futures
@@ -33,7 +34,7 @@ with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
 _DECODE_VIDEO = """
 import sys, av
 with av.open(sys.argv[1]) as container:
-    container.streams.video[0].thread_type = "AUTO"
+    container.streams.video[0].codec_context.thread_type = "AUTO"
     print(sum(1 for _ in container.decode(video=0)))
 """
 _FRAMES, _RATE, _BITS_PER_SECOND = 60, 30, 8_000_000
@@ -62,20 +63,17 @@ def measure(*words: object, repeats: int = 1) -> Cost:
 def make_clips(photos: list[Path], short: Path, long: Path) -> None:
     """A pan over a wall of photos, as H.264; and the same ten times over."""
     import av
-    from PIL import Image, ImageOps
+    from speed_pass import inputs
 
-    wall = Image.new("RGB", (_TILES * _TILE_SIZE[0], _TILES * _TILE_SIZE[1]))
-    for index in range(_TILES**2):
-        with Image.open(photos[index * len(photos) // _TILES**2]) as photo:
-            corner = (index % _TILES * _TILE_SIZE[0], index // _TILES * _TILE_SIZE[1])
-            wall.paste(ImageOps.fit(photo, _TILE_SIZE, centering=(0.5, 0.2)), corner)
+    wall = inputs.wall(photos, _TILES, _TILE_SIZE)
     with av.open(short, "w") as container:
         stream = container.add_stream("libx264", _RATE, {"preset": "veryfast"})
-        stream.width, stream.height, stream.bit_rate = 1920, 1080, _BITS_PER_SECOND
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.bit_rate = 1920, 1080, _BITS_PER_SECOND
         for step in range(_FRAMES):
             # It also zooms, so that no frame is a mere shift of another.
             view = wall.resize((1920, 1080), box=(3 * step, step, 1920 + 3.8 * step, 1080 + 1.45 * step))
-            container.mux(stream.encode(av.VideoFrame.from_image(view)))  # type: ignore[no-untyped-call]
+            container.mux(stream.encode(av.VideoFrame.from_image(view)))
         container.mux(stream.encode())
     with av.open(short) as source, av.open(long, "w") as container:
         copy = container.add_stream_from_template(source.streams.video[0])
@@ -102,7 +100,10 @@ def rows(folder: Path, work: Path, parts: list[str], model: str) -> Iterator[tup
         yield "detect FOLDER --min-size 48", len(photos), measure(*detect, folder, "--min-size", 48)
         yield "Pillow decoding alone", len(photos), measure("-c", _DECODE_PHOTOS, folder, repeats=2)
     if "opencv" in parts:
-        yield "OpenCV imread and Haar", len(photos), measure("-c", _OPENCV, folder)
+        from boostcascade import cv
+
+        cascade = cv.data.haarcascades + "haarcascade_frontalface_default.xml"
+        yield "OpenCV imread and Haar", len(photos), measure("-c", OPENCV_SCRIPT, folder, cascade, 24)
     if "video" in parts:
         search = (*detect, long, "--min-size", 48)
         yield "detect CLIP --min-size 48", 10 * _FRAMES, measure(*search)

@@ -7,7 +7,6 @@ Needs opencv-contrib-python-headless<5.
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -18,14 +17,9 @@ from boostcascade import Recognizer
 from boostcascade.recognition import ICA1, ICA2, LSICA
 from recognition_data import Pixels, print_row
 from sklearn.decomposition import FastICA
+from speed_pass.clock import seconds
 
 CROWD = 100_000
-
-
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def median_ms(name: Callable[[Pixels], object], images: Pixels) -> float:
