@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 import warnings
@@ -17,6 +18,19 @@ _COMMANDS = ("demo", "detect", "redact", "train", "evaluate", "inspect", "export
 _INTERRUPTED = 130
 
 
+def _import_at_start(command: str) -> None:
+    if command == "detect":
+        # It multiplies no matrices, and each of OpenBLAS's threads would spin for a tenth of a second.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Modules live until the exit, so the collector need not walk them, now or then.
+    gc.disable()
+    try:
+        import_module(f"{__name__}.{command}")
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 class _Commands(click.Group):
     """Imports only the command being run, and ends its failures with a message and a status."""
 
@@ -26,9 +40,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        if cmd_name == "detect" and "numpy" not in sys.modules:
-            # It multiplies no matrices, and each of OpenBLAS's threads would spin for a tenth of a second.
-            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        if "numpy" not in sys.modules:  # Otherwise the process is someone else's.
+            _import_at_start(cmd_name)
         command: click.Command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
         return command
 
