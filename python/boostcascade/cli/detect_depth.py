@@ -12,7 +12,7 @@ import click
 import numpy as np
 from click.core import ParameterSource
 
-from boostcascade import _native, drawing
+from boostcascade import _native
 from boostcascade.cli import pictures
 from boostcascade.cli.inputs import Listing
 from boostcascade.cli.messages import complain, wrote
@@ -121,7 +121,7 @@ def _detect(
         metres = [f"{distance:6.2f}" for distance in np.asarray(found.distances)]
         click.echo(json_line(Result(name, found)) if as_json else table.rows(name, found, metres))
         if files:
-            pictures.save(drawing.draw(colourise(depths, options["unit"]), found), files[index])
+            pictures.save(found.draw(colourise(depths, options["unit"])), files[index])
             wrote(files[index])
     return int(failed)
 
