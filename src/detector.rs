@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use crate::error::ensure;
 use crate::image::{Border, GreyImage, ImageView, Pyramid, Size};
@@ -61,6 +62,8 @@ pub struct Detection {
 pub struct Detector {
     model: Model,
     pub(crate) scanner: Scanner,
+    /// Made on first use, as training builds many detectors that only mine.
+    stumps: OnceLock<Option<Scanner>>,
     pub(crate) looks: Vec<Look>,
 }
 
@@ -82,6 +85,7 @@ impl Detector {
         model.validate()?;
         Ok(Self {
             scanner: Scanner::new(&model.classifier, model.framing),
+            stumps: OnceLock::new(),
             looks: Look::all(&model.refiners),
             model,
         })
@@ -135,6 +139,15 @@ impl Detector {
         Ok(group(hits).into_iter().map(report).filter(|detection| detection.score >= threshold).collect())
     }
 
+    fn fastest_scanner(&self) -> &Scanner {
+        // Made outside the lock, which a child forked meanwhile would find held for ever.
+        let stumps = self.stumps.get().unwrap_or_else(|| {
+            let made = Scanner::of_stumps(&self.model);
+            self.stumps.get_or_init(|| made)
+        });
+        stumps.as_ref().unwrap_or(&self.scanner)
+    }
+
     /// The least and the greatest number of image pixels per window pixel.
     fn ratios(&self, options: &DetectOptions) -> Result<[f64; 2]> {
         let framing = &self.model.framing;
@@ -178,7 +191,7 @@ impl Detector {
             };
             let zoom = canvas.map.ratio();
             let levels = self.scanner.levels(canvas.size, first / zoom, last / zoom)?;
-            let windows = self.scanner.scan(&view, &levels, &canvas.turns, options.threads)?;
+            let windows = self.fastest_scanner().scan(&view, &levels, &canvas.turns, options.threads)?;
             for &turns in &canvas.turns {
                 let on_canvas = self.candidates(windows.iter().filter(|window| window.turns == turns));
                 let degrees = canvas.degrees + 90.0 * f64::from(turns);

@@ -137,6 +137,25 @@ fn an_image_of_many_tiles_matches_the_plain_version() {
     }
 }
 
+#[cfg(feature = "bundled")]
+#[test]
+fn exported_lbp_stumps_give_the_windows_and_margins_of_their_tables() {
+    let mut model = crate::model::Model::load("face-lbp").unwrap();
+    let cascade = model.last_cascade().unwrap();
+    let two_stages = cascade.weaks().chunk_by(|_, next| !next.restarts).take(2).flatten().count();
+    model.classifier = Classifier::Tables(cascade.truncated(two_stages));
+    let (size, mut halves) = (Size { width: 200, height: 120 }, Vec::new());
+    let pixels = noise(size.width, size.height, 5);
+    let pyramid = Pyramid::new(pixels.view(), &mut halves, InstructionSet::available()[0]);
+    let [tables, stumps] =
+        [Scanner::new(&model.classifier, model.framing), Scanner::of_stumps(&model).unwrap()].map(
+            |scanner| {
+                scanner.scan(&pyramid, &scanner.levels(size, 1.0, 4.0).unwrap(), &[0], Threads::ONE).unwrap()
+            },
+        );
+    assert!(tables.len() > 100 && tables == stumps);
+}
+
 proptest! {
     #![proptest_config(cases(40))]
 

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::{Program, Survivors, opencv};
 use crate::error::ensure;
 use crate::image::{GreyImage, MAX_PIXELS, Planes, Pyramid, Size, Tile};
-use crate::model::{Cascade, Classifier, Framing, VOTE_UNIT};
+use crate::model::{Cascade, Classifier, Framing, Model, VOTE_UNIT};
 use crate::{Result, Threads};
 
 /// The windows of a tile start within this many pixels across, and in all.
@@ -45,7 +45,8 @@ impl Window {
 enum Engine {
     /// Upright and, where the features allow it, after each further quarter turn.
     Tables(Vec<Program>),
-    OpenCv(Arc<opencv::Program>),
+    /// With what turns the last stage's margin into a window's.
+    OpenCv(Arc<opencv::Program>, fn(f32) -> f32),
 }
 
 #[derive(Default)]
@@ -74,9 +75,23 @@ impl Scanner {
                 let turned = std::iter::successors(Some(cascade.clone()), Cascade::turned).take(4);
                 Engine::Tables(turned.map(|cascade| Program::new(&cascade)).collect())
             }
-            Classifier::OpenCv(cascade) => Engine::OpenCv(Arc::new(opencv::Program::new(cascade))),
+            // Margins have no common scale between files, so the count of windows matters most.
+            Classifier::OpenCv(cascade) => {
+                Engine::OpenCv(Arc::new(opencv::Program::new(cascade)), |margin| {
+                    1.0 - 0.6 / (1.0 + margin.min(1e6))
+                })
+            }
         };
         Self { engine, window: classifier.window(), framing }
+    }
+
+    /// For a model that can be exported. That kernel regroups the live windows after each stage, which
+    /// suits staged stumps far better than tables do. An exported threshold is half a vote lower.
+    pub fn of_stumps(model: &Model) -> Option<Self> {
+        let Classifier::Tables(cascade) = &model.classifier else { return None };
+        let program = Arc::new(opencv::Program::new(&model.to_opencv().ok()?));
+        let engine = Engine::OpenCv(program, |margin| (margin * VOTE_UNIT).floor() / VOTE_UNIT);
+        Some(Self { engine, window: cascade.window(), framing: model.framing })
     }
 
     /// Whether one set of planes serves all four quarter turns.
@@ -183,11 +198,9 @@ impl Scanner {
         };
         pyramid.resample(tile, pixels);
         match &self.engine {
-            Engine::OpenCv(program) => {
-                // Margins have no common scale between files, so the count of windows matters most.
+            Engine::OpenCv(program, scaled) => {
                 let mut found = Vec::new();
-                let mut accept =
-                    |x, y, margin: f32| found.push(window(x, y, 1.0 - 0.6 / (1.0 + margin.min(1e6))));
+                let mut accept = |x, y, margin| found.push(window(x, y, scaled(margin)));
                 program.scan_band(pixels.view(), 2, pyramid.simd(), &mut accept);
                 found
             }
