@@ -9,6 +9,7 @@ from concurrent.futures import Executor, ProcessPoolExecutor
 import boostcascade as bc
 import numpy as np
 import pytest
+from boostcascade.parallel import map_in_batches
 from PIL import Image
 from portraits import is_at, scene
 from scenes import QUICK, scenes
@@ -103,13 +104,9 @@ def test_a_process_pool_gives_the_same_from_another_current_folder(detector, pat
     assert rows(results) == rows(map(detector.detect, images[:2] + paths))
 
 
-@pytest.fixture(scope="module")
-def client():
-    distributed = pytest.importorskip("distributed", reason="needs dask[distributed]")
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    quiet = {"scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
-    with distributed.LocalCluster(**options | quiet) as cluster, distributed.Client(cluster) as connected:
-        yield connected
+@pytest.mark.parametrize("count", [0, 5, 1003])
+def test_batches_keep_every_job_and_its_order(count):
+    assert list(map_in_batches(str, range(7, 7 + count), 2)) == list(map(str, range(7, 7 + count)))
 
 
 class Watched(Executor):
