@@ -3,7 +3,6 @@ import zlib
 
 import numpy as np
 import pytest
-from boostcascade._extras import import_extra
 from boostcascade.images import as_array, load_image, read_header
 from PIL import Image
 
@@ -160,8 +159,3 @@ def test_a_resamplers_overshoot_is_clipped():
 def test_bad_arrays_name_the_cause(given, error, cause):
     with pytest.raises(error, match=cause):
         as_array(given)
-
-
-def test_a_missing_extra_says_how_to_install_it():
-    with pytest.raises(ImportError, match=r'pip install "boostcascade\[plots\]"'):
-        import_extra("not_installed.figure", "plots")

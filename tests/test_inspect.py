@@ -101,7 +101,7 @@ def test_a_bad_path_is_refused_before_any_output(words, cause):
 def test_only_the_picture_needs_matplotlib(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
     assert run("face-fast").exit_code == 0
-    assert "boostcascade[plots]" in run("face-fast", "--picture", "inside.png").stderr
+    assert 'pip install "matplotlib' in run("face-fast", "--picture", "inside.png").stderr
 
 
 def test_an_opencv_file_shows_its_shape_but_has_no_picture():

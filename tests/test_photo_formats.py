@@ -53,7 +53,7 @@ def test_heic_is_read_through_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
     outcome = run("detect", ".")
     assert outcome.exit_code == 1 and "z.jpg" in outcome.stdout
-    assert "phone.HEIC" in outcome.stderr and "boostcascade[heic]" in outcome.stderr
+    assert "phone.HEIC" in outcome.stderr and 'pip install "pillow-heif' in outcome.stderr
 
 
 @pytest.mark.parametrize("factor", [2, 4, 8])

@@ -228,7 +228,7 @@ def test_without_scikit_learn_a_gallery_works_and_the_rest_say_what_to_install()
     )
     program += "print(r.Gallery()); boostcascade.Recognizer"
     outcome = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert "0 faces" in outcome.stdout and 'pip install "boostcascade[recognition]"' in outcome.stderr
+    assert "0 faces" in outcome.stdout and 'pip install "scikit-learn' in outcome.stderr
 
 
 def test_orl_with_and_without_a_hidden_square(orl):

@@ -131,4 +131,4 @@ def test_bad_videos_are_named_and_do_not_stop_the_rest():
 
 def test_without_the_extra_it_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
-    assert 'pip install "boostcascade[video]"' in run("detect", "a.mp4").stderr
+    assert 'pip install "av' in run("detect", "a.mp4").stderr

@@ -71,7 +71,7 @@ _PATH = click.Path(path_type=Path)
     type=click.FloatRange(0, 1),
     help="Count and show mistakes at this score.  [default: the model's own]",
 )
-@click.option("--curve", type=_PATH, metavar="FILE", help="Draw the curves (needs boostcascade[plots]).")
+@click.option("--curve", type=_PATH, metavar="FILE", help="Draw the curves (needs matplotlib).")
 @click.option("--sheets", type=_PATH, metavar="DIR", help="Draw the worst misses and false alarms.")
 @click.option(
     "--save-mistakes",

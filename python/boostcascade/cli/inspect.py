@@ -24,7 +24,7 @@ from boostcascade.outputs import Inputs
     "--picture",
     type=click.Path(path_type=Path),
     metavar="PATH",
-    help="Draw the first features and the survivors by depth (needs boostcascade[plots]).",
+    help="Draw the first features and the survivors by depth (needs matplotlib).",
 )
 @click.option(
     "--photo",
