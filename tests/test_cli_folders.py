@@ -89,6 +89,13 @@ def test_a_name_that_is_not_utf8_keeps_its_bytes_in_csv():
     assert b'"lib/a\xff,\n.jpg"' in run("detect", "lib", "--csv").stdout_bytes
 
 
+def test_csv_is_utf8_in_a_pipe_with_a_legacy_code_page():
+    Path("lib/a.jpg").rename("\u732b.jpg")
+    command = [sys.executable, "-m", "boostcascade", "detect", "\u732b.jpg", "--csv"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert '"\u732b.jpg"' in printed.decode()
+
+
 def test_the_output_replaces_a_file_only_when_told_to_and_never_an_input():
     Path("found.csv").write_text("mine")
     assert "--overwrite" in run("detect", "lib", "-o", "found.csv").stderr

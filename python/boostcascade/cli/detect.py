@@ -120,7 +120,7 @@ def detect(
 
     with (
         termination_as_interrupt(),
-        _opened(output) as stream,
+        _opened(output, kind) as stream,
         formats.writing(kind, stream, listing.paths or [f"camera {camera}"], has_video) as results,
         progress(len(listing.paths), has_video) as shown,
     ):
@@ -148,11 +148,12 @@ def detect(
 
 
 @contextmanager
-def _opened(output: Path | None) -> Iterator[TextIO]:
+def _opened(output: Path | None, kind: str) -> Iterator[TextIO]:
     """A name that is not UTF-8 goes out as the bytes that it is."""
     if output is None:
         if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="surrogateescape")
+            # A CSV file is read back as UTF-8, but Windows gives a pipe its legacy code page.
+            sys.stdout.reconfigure(encoding="utf-8" if kind == "csv" else None, errors="surrogateescape")
         yield sys.stdout
         return
     with replacing(output) as path, path.open("w", encoding="utf-8", errors="surrogateescape") as file:
