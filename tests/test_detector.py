@@ -118,7 +118,7 @@ def test_a_pickled_or_saved_detector_is_the_same(detector, photo, tmp_path):
         assert (copy.card, copy.threshold) == (detector.card, detector.threshold)
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.skipif(sys.platform != "linux", reason="fork is safe only on Linux")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_child_forked_after_the_pool_was_used_can_detect(detector, large):
     expected = everything(detector, large, threads=2)

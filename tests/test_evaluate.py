@@ -168,7 +168,7 @@ def test_sheets_show_a_red_frame_for_each_mistake(result, tmp_path):
 
 def test_the_curve_is_drawn(result, tmp_path):
     pytest.importorskip("matplotlib")
-    assert "average precision 0.467" in save_curve(result, tmp_path / "new/curve.svg").read_text()
+    assert "average precision 0.467" in save_curve(result, tmp_path / "new/curve.svg").read_text("utf-8")
     with pytest.raises(ValueError, match="must end in"):
         save_curve(result, tmp_path / "curve")
 

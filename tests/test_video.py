@@ -27,12 +27,14 @@ def frames_of(source, **options):
 def test_a_face_keeps_its_id_through_a_gap_at_a_variable_frame_rate():
     times = list(itertools.accumulate([0, *[20, 70, 33] * 6, 50]))
     pictures = [scene() if 9 <= step < 12 else scene(corner) for step, corner in enumerate(WALK)]
-    frames = frames_of(write_video("a:b.mp4", pictures, times), min_size=32)
+    # FFmpeg must not take "a:" for a protocol. To Windows it is a drive.
+    name = "a.mp4" if sys.platform == "win32" else "a:b.mp4"
+    frames = frames_of(write_video(name, pictures, times), min_size=32)
     assert [(frame.index, round(1000 * frame.time)) for frame in frames] == list(enumerate(times))
     assert all(is_at(frame.found, corner) for frame, corner in zip(frames, WALK, strict=True))
     assert {frame.found.ids[0] for frame in frames} == {1}
     assert [frame.index for frame in frames if frame.found.bridged[0]] == [9, 10, 11]
-    untracked = frames_of("a:b.mp4", track=False, every=2)
+    untracked = frames_of(name, track=False, every=2)
     assert [frame.index for frame in untracked if not frame.found] == [10]
     assert len(untracked) == 10 and untracked[0].found.ids is None
 
