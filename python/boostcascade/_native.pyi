@@ -81,7 +81,7 @@ class Model:
         min_size: float | None = None,
         max_size: float | None = None,
         threshold: float | None = None,
-        angles: Sequence[float] = (),
+        angles: Sequence[float] = ...,
         region: Sequence[float] | None = None,
         threads: int = 0,
     ) -> NDArray[np.float32]:
@@ -127,6 +127,7 @@ class Trainer:
 
 MAX_XML_BYTES: int
 
+@final
 class XmlClassifier:
     def __new__(cls, xml: bytes) -> XmlClassifier: ...
     def __getnewargs__(self) -> tuple[bytes]: ...
