@@ -1,5 +1,6 @@
 //! Pixels: borrowed views, the pyramid, and the planes that features are read from.
 
+mod array;
 mod contrast;
 mod depth;
 mod edges;
