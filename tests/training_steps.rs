@@ -2,8 +2,8 @@
 
 use boostcascade::boost::{Class, Effort, Jitter, Learner, MiningJob, Objects, Settings, Trainer, mine};
 use boostcascade::features::Family;
-use boostcascade::image::{GreyImage, Preparation, Size};
-use boostcascade::model::{Cascade, Classifier, Framing, Model, Scoring};
+use boostcascade::image::{GreyImage, Size};
+use boostcascade::model::Model;
 use boostcascade::{DetectOptions, Detector, Threads};
 
 const WINDOW: Size = Size { width: 16, height: 16 };
@@ -23,19 +23,8 @@ fn photo(seed: usize, boxes: &[[f32; 4]]) -> GreyImage {
 }
 
 fn train(family: Family, learner: Learner, threads: Threads) -> boostcascade::Result<Model> {
-    let mut model = Model {
-        classifier: Classifier::Tables(Cascade::new(WINDOW, family, Vec::new())?),
-        framing: Framing {
-            object: [16.0; 2],
-            min_size: 16.0,
-            scale_step: 1.2,
-            roll_step: 0.0,
-            preparation: Preparation::Luma,
-        },
-        refiners: Vec::new(),
-        scoring: Scoring { threshold: 0.0, ..Scoring::default() },
-        card: String::new(),
-    };
+    let mut model = Model::untrained(WINDOW, family)?;
+    model.scoring.threshold = 0.0;
     let boxes = [[20.0, 20.0, 30.0, 30.0], [90.0, 50.0, 44.0, 44.0]];
     let photos: Vec<_> = (0..6).map(|seed| photo(seed, &boxes)).collect();
     let mut objects = Objects::new(Detector::new(model.clone())?);
@@ -49,15 +38,7 @@ fn train(family: Family, learner: Learner, threads: Threads) -> boostcascade::Re
     for refresh in 0..5 {
         let (detector, mut negatives) = (Detector::new(model.clone())?, Vec::new());
         for (photo, seed) in photos.iter().zip(10 * refresh..) {
-            let job = MiningJob {
-                image: photo.view(),
-                objects: &boxes,
-                ignored: &[],
-                disguise: true,
-                suspect_margin: f32::INFINITY,
-                limit: 200,
-                seed,
-            };
+            let job = MiningJob::new(photo.view(), &boxes, 200, seed);
             negatives.extend(mine(&detector, job)?.patches);
         }
         trainer.set_samples(Class::Negative, negatives.clone())?;
@@ -87,6 +68,8 @@ fn every_family_and_learner_finds_a_new_ring() -> boostcascade::Result<()> {
     for (family, learner) in methods {
         let model = train(family, learner, Threads::ONE)?;
         assert_eq!(model, train(family, learner, Threads::new(3))?);
+        // `scripts/platforms.sh` compares these lines between processors.
+        println!("result {family:?} {learner:?} {:02x?}", model.to_bytes());
         let image = photo(99, &[[70.0, 30.0, 36.0, 36.0]]);
         let found = Detector::new(model)?.detect(image.view().into(), &DetectOptions::default())?;
         let off =

@@ -34,6 +34,13 @@ pub struct MiningJob<'a, Image = GreyView<'a>> {
     pub seed: u64,
 }
 
+impl<'a, Image> MiningJob<'a, Image> {
+    /// A disguised look at a photo in which every object is labelled.
+    pub fn new(image: Image, objects: &'a [[f32; 4]], limit: usize, seed: u64) -> Self {
+        Self { image, objects, ignored: &[], disguise: true, suspect_margin: f32::INFINITY, limit, seed }
+    }
+}
+
 /// What a [`MiningJob`] found.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Mined {

@@ -31,6 +31,12 @@ pub struct Jitter {
     pub wear: f64,
 }
 
+impl Default for Jitter {
+    fn default() -> Self {
+        Self { degrees: 6.0, stretch: 0.08, mirror: true, wear: 0.3 }
+    }
+}
+
 impl Jitter {
     /// A turn, more often small than large, and this ratio stretched along the two axes.
     pub(super) fn draw(&self, ratio: f64, random: &mut Random) -> (f64, [f64; 2]) {

@@ -24,6 +24,14 @@ pub struct Settings {
     pub threads: Threads,
 }
 
+impl Default for Settings {
+    /// What suits granular features and a few hundred objects.
+    fn default() -> Self {
+        let effort = Effort { samples: 2048, candidates: 400, open: 8, steps: 8, granule_cost: 0.001 };
+        Self { learner: Learner::Table, effort, seed: 0, threads: Threads::ALL }
+    }
+}
+
 impl Settings {
     pub(super) fn validate(&self) -> Result<()> {
         let Effort { samples, candidates, open, .. } = self.effort;

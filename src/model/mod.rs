@@ -164,6 +164,24 @@ impl From<xml::XmlCascade> for Model {
 }
 
 impl Model {
+    /// The start of training: it accepts every window, and its boxes fill the window.
+    pub fn untrained(window: Size, family: Family) -> Result<Self> {
+        let object = [window.width as f32, window.height as f32];
+        Ok(Self {
+            classifier: Classifier::Tables(Cascade::new(window, family, Vec::new())?),
+            framing: Framing {
+                object,
+                min_size: object[0],
+                scale_step: 1.2,
+                roll_step: 0.0,
+                preparation: Preparation::Luma,
+            },
+            refiners: Vec::new(),
+            scoring: Scoring::default(),
+            card: String::new(),
+        })
+    }
+
     /// Whether its detections have landmarks.
     pub fn has_landmarks(&self) -> bool {
         self.refiners.last().is_some_and(|refiner| refiner.regressor.has_landmarks)
