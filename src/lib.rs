@@ -35,6 +35,10 @@ pub mod scan;
 #[cfg(feature = "python")]
 mod python;
 
+#[cfg(all(doctest, feature = "bundled"))]
+#[doc = include_str!("../docs/rust.md")]
+mod guide {}
+
 pub use depth_detector::{DepthDetector, DepthOptions, Head};
 pub use detector::{DetectOptions, Detection, Detector};
 pub use error::{Error, Result};
