@@ -27,7 +27,14 @@ pub struct Settings {
 impl Default for Settings {
     /// What suits granular features and a few hundred objects.
     fn default() -> Self {
-        let effort = Effort { samples: 2048, candidates: 400, open: 8, steps: 8, granule_cost: 0.001 };
+        let effort = Effort {
+            samples: 2048,
+            candidates: 400,
+            open: 8,
+            steps: 8,
+            granule_cost: 0.001,
+            granules_per_sign: 4,
+        };
         Self { learner: Learner::Table, effort, seed: 0, threads: Threads::ALL }
     }
 }
