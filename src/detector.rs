@@ -9,12 +9,14 @@ use crate::model::Model;
 use crate::scan::{
     BATCH, CANDIDATES_PER_BATCH, Candidate, Hit, Landmarks, Look, Scanner, Window, canvases, group, merge,
 };
-use crate::{InstructionSet, Result, Threads};
+use crate::{InstructionSet, Result, Threads, cancel};
 
 /// Windows that overlap this much are refined as one.
 const CANDIDATE_OVERLAP: f32 = 0.55;
 /// A refined box this far outside the sizes asked for is still reported, at the nearest of them.
 const SIZE_TOLERANCE: f64 = 1.35;
+/// Between so many candidates, a detection can be cancelled.
+const REFINED_AT_ONCE: usize = 128 * CANDIDATES_PER_BATCH;
 const MAX_ANGLES: usize = 360;
 /// `min_size` may enlarge an image by this factor at most.
 const MAX_ENLARGEMENT: f32 = 8.0;
@@ -132,7 +134,9 @@ impl Detector {
             .enumerate()
             .map(|(index, found)| found.hit(self.model.framing.object, index))
             .collect();
-        Ok(group(hits).into_iter().map(report).filter(|detection| detection.score >= threshold).collect())
+        let groups = group(hits);
+        cancel::check()?;
+        Ok(groups.into_iter().map(report).filter(|detection| detection.score >= threshold).collect())
     }
 
     /// The least and the greatest number of image pixels per window pixel.
@@ -192,7 +196,8 @@ impl Detector {
             }
         }
         for look in &self.looks {
-            candidates = refine(look, &pyramid, &candidates, options.threads);
+            let part = |part| cancel::check().map(|()| refine(look, &pyramid, part, options.threads));
+            candidates = candidates.chunks(REFINED_AT_ONCE).map(part).collect::<Result<Vec<_>>>()?.concat();
         }
         // A refiner may have moved a box out of the image, or past the sizes asked for.
         let [least, most] = [first, last].map(|ratio| ratio * f64::from(framing.object[0]));

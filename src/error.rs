@@ -20,6 +20,9 @@ pub enum Error {
     /// An image, an option or training data cannot be used.
     #[error("{0}")]
     Input(String),
+    /// The call was stopped through [`cancellable`](crate::cancellable).
+    #[error("the call was cancelled")]
+    Cancelled,
 }
 
 /// A result with this crate's [`Error`].

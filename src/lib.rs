@@ -17,6 +17,7 @@
 //! The `bundled` feature embeds the face models, whose terms differ from the code's. [`boost`] has
 //! the steps of training, and [`scan::opencv`] gives exactly OpenCV's results on its XML files.
 
+mod cancel;
 mod depth_detector;
 mod detector;
 mod error;
@@ -35,6 +36,7 @@ pub mod scan;
 #[cfg(feature = "python")]
 mod python;
 
+pub use cancel::cancellable;
 pub use depth_detector::{DepthDetector, DepthOptions, Head};
 pub use detector::{DetectOptions, Detection, Detector};
 pub use error::{Error, Result};

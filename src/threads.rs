@@ -1,10 +1,13 @@
 //! Thread pools that survive `fork`.
 
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::{Error, Result, cancel};
 
 const MAX_THREADS: usize = 256;
 
@@ -35,6 +38,37 @@ impl Threads {
             Some(pool) => pool.install(|| jobs.into_par_iter().with_max_len(1).map(&work).collect()),
             None => jobs.into_iter().map(work).collect(),
         }
+    }
+
+    /// [`Self::map`] for work that may be long, and so can be [cancelled](crate::cancellable).
+    pub(crate) fn try_map<J: Send, R: Send>(
+        self,
+        jobs: Vec<J>,
+        work: impl Fn(J) -> R + Sync,
+    ) -> Result<Vec<R>> {
+        if !cancel::is_watched() {
+            return Ok(self.map(jobs, work));
+        }
+        let Some(pool) = self.pool(jobs.len()) else {
+            return jobs.into_iter().map(|job| cancel::check().map(|()| work(job))).collect();
+        };
+        let (stopped, mut results) = (AtomicBool::new(false), None);
+        pool.in_place_scope(|scope| {
+            // The sender's end, also by a panic, wakes the caller, who alone may ask whether to stop.
+            let (running, ended) = mpsc::sync_channel::<()>(0);
+            scope.spawn(|_| {
+                let _running = running;
+                let unless_stopped = |job| (!stopped.load(Ordering::Relaxed)).then(|| work(job));
+                results = jobs.into_par_iter().with_max_len(1).map(unless_stopped).collect();
+            });
+            while cancel::check().is_ok() {
+                if ended.recv_timeout(cancel::INTERVAL) != Err(RecvTimeoutError::Timeout) {
+                    return;
+                }
+            }
+            stopped.store(true, Ordering::Relaxed);
+        });
+        results.ok_or(Error::Cancelled)
     }
 
     /// Runs `work` inside the pool, where a series of short [`Self::map`] calls wakes no thread.

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
+
+from boostcascade import _native
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -30,6 +33,20 @@ def share_threads(threads: int | None, jobs: int) -> tuple[int, int]:
     total = thread_count(threads)
     at_once = max(1, min(total, jobs))
     return at_once, total // at_once
+
+
+@contextmanager
+def thread_pool(threads: int) -> Iterator[Executor]:
+    """Threads whose unfinished work is cancelled at the end of the block, so that Ctrl-C need not wait."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    cancellation = _native.Cancellation()
+    pool = ThreadPoolExecutor(threads, initializer=cancellation.bind_thread)
+    try:
+        yield pool
+    finally:
+        cancellation.cancel()
+        pool.shutdown(cancel_futures=True)
 
 
 def map_on(
@@ -66,7 +83,5 @@ def map_in_order(
     if threads == 1:
         yield from map(work, jobs)
         return
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(threads) as pool:
+    with thread_pool(threads) as pool:
         yield from map_on(pool, work, jobs, ahead or 4 * threads)

@@ -8,6 +8,7 @@ use pyo3::types::PyBytes;
 
 use super::arrays::{Boxes, boxes, grey_view, image_view, patch_array};
 use super::choices::{FAMILIES, PREPARATIONS, name_of, named};
+use super::interrupts::interruptible;
 use crate::boost::{MiningJob, mine};
 use crate::features::Family;
 use crate::image::{GreyImage, Size};
@@ -239,7 +240,7 @@ impl Model {
             simd: None,
         };
         let view = image_view(&image, bgr)?;
-        let found = image.py().detach(|| self.0.detect(view, &options))?;
+        let found = interruptible(image.py(), || self.0.detect(view, &options))?;
         let rows = found.iter().flat_map(|found| {
             found
                 .xywh
@@ -280,7 +281,7 @@ impl Model {
             limit,
             seed,
         };
-        let mined = grey.py().detach(|| mine(&self.0, job))?;
+        let mined = interruptible(grey.py(), || mine(&self.0, job))?;
         Ok((patch_array(grey.py(), mined.patches, self.patch_size())?, mined.accepted, mined.windows))
     }
 }

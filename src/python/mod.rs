@@ -5,13 +5,14 @@ mod choices;
 mod depth;
 mod detector;
 mod integral;
+mod interrupts;
 mod opencv;
 mod recognition;
 mod training;
 
 use std::path::PathBuf;
 
-use pyo3::exceptions::{PyOSError, PyValueError};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::{Error, InstructionSet};
@@ -30,6 +31,7 @@ impl From<Error> for PyErr {
             Error::Io { source, .. } => std::io::Error::new(source.kind(), error.to_string()).into(),
             Error::Model(_) => ModelError::new_err(error.to_string()),
             Error::Input(_) => PyValueError::new_err(error.to_string()),
+            Error::Cancelled => PyKeyboardInterrupt::new_err(()),
         }
     }
 }
@@ -63,6 +65,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<training::Trainer>()?;
     depth::register(module)?;
     integral::register(module)?;
+    interrupts::register(module)?;
     opencv::register(module)?;
     recognition::register(module)?;
     Ok(())

@@ -5,6 +5,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use super::arrays::image_view;
+use super::interrupts::interruptible;
 use crate::Threads;
 use crate::model::xml::{MAX_XML_BYTES, XmlCascade};
 use crate::scan::opencv::{self, CascadeClassifier, Detection, Options};
@@ -57,7 +58,7 @@ impl XmlClassifier {
         let threads = Threads::new(threads);
         let options = Options { scale_factor, min_neighbors, min_size, max_size, threads, simd: None };
         let (py, view) = (image.py(), image_view(&image, true)?);
-        columns(py, &py.detach(|| self.0.detect(view, &options))?)
+        columns(py, &interruptible(py, || self.0.detect(view, &options))?)
     }
 }
 
@@ -73,7 +74,7 @@ fn group_rectangles<'py>(
     }
     let detection = |row| Detection { xywh: std::array::from_fn(|i| rows[[row, i]]), count: 1, weight: 0.0 };
     let hits = (0..rows.nrows()).map(detection).collect();
-    columns(py, &py.detach(|| opencv::group_rectangles(hits, threshold, eps))?)
+    columns(py, &interruptible(py, || opencv::group_rectangles(hits, threshold, eps))?)
 }
 
 pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use crate::cancel::until_stopped;
+
 /// A window joins the strongest group whose first window it overlaps by this share of their union.
 const JOINING_OVERLAP: f32 = 0.4;
 /// A group goes if a stronger one shares this much of the smaller box: it is a part or a surround.
@@ -108,7 +110,7 @@ pub(crate) fn group(windows: Vec<Hit>) -> Vec<Hit> {
     let mut merged = merge(windows, JOINING_OVERLAP);
     strongest_first(&mut merged);
     let (mut kept, mut grid) = (Vec::<Hit>::new(), Grid::suiting(&merged));
-    for hit in merged {
+    for hit in until_stopped(merged) {
         let nested = |index: usize| {
             let other = &kept[index].bounds;
             other.shared_area(&hit.bounds) >= NESTED_SHARE * other.area().min(hit.bounds.area())
@@ -126,7 +128,7 @@ pub(crate) fn group(windows: Vec<Hit>) -> Vec<Hit> {
 pub(crate) fn merge(mut windows: Vec<Hit>, overlap: f32) -> Vec<Hit> {
     strongest_first(&mut windows);
     let (mut groups, mut grid) = (Vec::<Group>::new(), Grid::suiting(&windows));
-    for hit in windows {
+    for hit in until_stopped(windows) {
         // At such an overlap, the leader covers the window's middle.
         let middle = Bounds { size: [0.0; 2], ..hit.bounds };
         let joined = grid.first(&middle, |index| groups[index].leader.bounds.overlap(&hit.bounds) >= overlap);

@@ -126,7 +126,7 @@ impl Scanner {
         let pixels: usize = levels.iter().map(|level| level.width * level.height).sum();
         let threads = if pixels < PARALLEL_PIXELS { Threads::ONE } else { threads };
         let total = AtomicUsize::new(0);
-        let found = threads.map(levels.iter().flat_map(|&level| self.cut(level)).collect(), |tile| {
+        let found = threads.try_map(levels.iter().flat_map(|&level| self.cut(level)).collect(), |tile| {
             if total.load(Ordering::Relaxed) > MAX_WINDOWS {
                 return Vec::new();
             }
@@ -134,7 +134,7 @@ impl Scanner {
                 WORKSPACE.with_borrow_mut(|workspace| self.scan_tile(pyramid, tile, turns, workspace));
             total.fetch_add(windows.len(), Ordering::Relaxed);
             windows
-        });
+        })?;
         ensure!(
             total.into_inner() <= MAX_WINDOWS,
             Input,

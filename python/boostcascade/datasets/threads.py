@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
+from boostcascade._native import check_cancelled
 from boostcascade.parallel import map_in_order, thread_count
 
 Item = TypeVar("Item")
@@ -16,8 +17,12 @@ def map_on_threads(
 ) -> Iterator[Result]:
     """Like `map`. Few tasks are queued at once, so memory stays flat; each takes `batch` items."""
 
+    def run(item: Item) -> Result:
+        check_cancelled()
+        return function(item)
+
     def run_batch(start: int) -> list[Result]:
-        return [function(item) for item in items[start : start + batch]]
+        return [run(item) for item in items[start : start + batch]]
 
     starts = range(0, len(items), batch)
     for results in map_in_order(run_batch, starts, threads or min(8, thread_count(None)), _TASKS_IN_FLIGHT):

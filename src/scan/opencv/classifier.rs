@@ -112,14 +112,14 @@ impl CascadeClassifier {
         }
         let threads = if width * height < THREADED_PIXELS { Threads::ONE } else { options.threads };
         let total = AtomicUsize::new(0);
-        let hits = threads.map(strips, |(level, rows)| {
+        let hits = threads.try_map(strips, |(level, rows)| {
             if total.load(Ordering::Relaxed) > MAX_HITS {
                 return Vec::new();
             }
             let hits = self.scan_strip(grey, level, rows, simd);
             total.fetch_add(hits.len(), Ordering::Relaxed);
             hits
-        });
+        })?;
         ensure!(
             total.into_inner() <= MAX_HITS,
             Input,

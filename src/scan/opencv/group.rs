@@ -3,6 +3,7 @@
 use super::MAX_HITS;
 use super::box_tree::{BoxTree, Point};
 use crate::Result;
+use crate::cancel::{self, until_stopped};
 use crate::error::ensure;
 
 /// Keeps sums and differences of edges inside an `i32`.
@@ -59,25 +60,26 @@ pub fn group_rectangles(boxes: Vec<Detection>, threshold: u32, eps: f64) -> Resu
             "the box {xywh:?} has a negative size or a value beyond {MAX_COORDINATE}"
         );
     }
-    Ok(without_enclosed(chains(&boxes, threshold, eps), eps))
+    let groups = without_enclosed(chains(&boxes, threshold, eps), eps);
+    cancel::check()?;
+    Ok(groups)
 }
 
 /// The means of the connected sets of more than `threshold` boxes, found by flooding.
 fn chains(boxes: &[Detection], threshold: u32, eps: f64) -> Vec<Detection> {
     let mut tree = BoxTree::new(boxes.iter().map(|hit| Detection { count: 1, ..*hit }.point()));
     let (mut groups, mut members, mut seen) = (Vec::new(), Vec::new(), vec![false; boxes.len()]);
-    for first in 0..boxes.len() {
+    for first in until_stopped(0..boxes.len()) {
         if seen[first] {
             continue;
         }
         // A box is alike to itself, so the first search makes it a member.
         members.clear();
         tree.take(&alike(&boxes[first], eps), &mut members);
-        let mut searched = 0;
-        while let Some(&member) = members.get(searched) {
+        for searched in until_stopped(0..) {
+            let Some(&member) = members.get(searched) else { break };
             seen[member as usize] = true;
             tree.take(&alike(&boxes[member as usize], eps), &mut members);
-            searched += 1;
         }
         if members.len() > threshold as usize {
             groups.push(mean(members.iter().map(|&member| &boxes[member as usize])));
@@ -109,7 +111,7 @@ fn mean<'a>(members: impl Iterator<Item = &'a Detection>) -> Detection {
 fn without_enclosed(groups: Vec<Detection>, eps: f64) -> Vec<Detection> {
     let mut tree = BoxTree::new(groups.iter().map(Detection::point));
     let mut enclosed = Vec::new();
-    for outer in &groups {
+    for outer in until_stopped(&groups) {
         let own = outer.point();
         let [dx, dy] = [2, 3].map(|side| {
             (f64::from(outer.xywh[side]) * eps).round_ties_even().min(f64::from(4 * MAX_COORDINATE)) as i32
