@@ -208,7 +208,7 @@ impl Objects {
         let each = if self.detector.looks.is_empty() { 1 } else { CANDIDATES_PER_OBJECT };
         let draws: Vec<_> = order.into_iter().cycle().take(count / each).collect();
         let jobs = draws.chunks(JOB).zip(0..).collect();
-        threads.map(jobs, |(objects, job)| work(objects, &mut stream(seed, job))).into_iter().collect()
+        threads.try_map(jobs, |(objects, job)| work(objects, &mut stream(seed, job)))?.into_iter().collect()
     }
 
     fn draw_windows(

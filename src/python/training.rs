@@ -8,6 +8,7 @@ use super::arrays::{Boxes, boxes, flattened, grey_view, patch_array};
 use super::choices::{CLASSES, named};
 use super::depth::DepthModel;
 use super::detector::Model;
+use super::interrupts::interruptible;
 use crate::Threads;
 use crate::boost::{self, Effort, Jitter, Learner, Poses, Ranked, Settings, Weighting};
 use crate::image::Size;
@@ -47,7 +48,7 @@ impl Objects {
         threads: usize,
     ) -> PyResult<Bound<'py, PyTuple>> {
         let Poses { descriptors, estimates } =
-            py.detach(|| self.pool.poses(count, self.jitter, seed, Threads::new(threads)))?;
+            interruptible(py, || self.pool.poses(count, self.jitter, seed, Threads::new(threads)))?;
         let count = estimates.len();
         let descriptors =
             PyArray1::from_vec(py, descriptors).reshape([count, Regressor::descriptor_len(self.window)])?;
@@ -67,8 +68,9 @@ impl Objects {
         seed: u64,
         threads: usize,
     ) -> PyResult<Bound<'py, PyArray3<u8>>> {
-        let patches =
-            py.detach(|| self.pool.draw(count, neighbours, self.jitter, seed, Threads::new(threads)))?;
+        let patches = interruptible(py, || {
+            self.pool.draw(count, neighbours, self.jitter, seed, Threads::new(threads))
+        })?;
         patch_array(py, patches, self.window)
     }
 }

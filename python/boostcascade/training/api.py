@@ -6,7 +6,7 @@ import math
 import os
 import sys
 import time
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from boostcascade import _native
 from boostcascade.datasets import DataInput, Dataset, DatasetError, Photo, read_backgrounds, read_dataset
 from boostcascade.datasets.heads_csv import is_depth_data
 from boostcascade.detector import Detector
+from boostcascade.parallel import thread_pool
 from boostcascade.training import options as settings
 from boostcascade.training.output import Output
 from boostcascade.training.phases import plan
@@ -156,7 +157,7 @@ def train_on(
         leave=False,
         disable=None if verbose else True,
     )
-    with ThreadPoolExecutor(workers) as pool, bar:
+    with thread_pool(workers) as pool, bar:
         pixels = medium.pixels_type(blank, pool, workers)
         pixels.cluster = executor
         while True:
