@@ -7,7 +7,8 @@ use crate::error::ensure;
 use crate::image::{Border, GreyImage, ImageView, Pyramid, Size};
 use crate::model::Model;
 use crate::scan::{
-    BATCH, CANDIDATES_PER_BATCH, Candidate, Hit, Landmarks, Look, Scanner, Window, canvases, group, merge,
+    BATCH, CANDIDATES_PER_BATCH, Candidate, Hit, Landmarks, Look, MAX_WINDOWS, Scanner, Window, canvases,
+    group, merge,
 };
 use crate::{InstructionSet, Result, Threads, cancel};
 
@@ -194,6 +195,11 @@ impl Detector {
                 };
                 candidates.extend(on_canvas.into_iter().map(in_image).filter(inside));
             }
+            ensure!(
+                candidates.len() <= MAX_WINDOWS,
+                Input,
+                "the model accepts more than {MAX_WINDOWS} windows over these angles; give fewer, or raise min_size"
+            );
         }
         for look in &self.looks {
             let part = |part| cancel::check().map(|()| refine(look, &pyramid, part, options.threads));

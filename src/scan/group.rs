@@ -10,6 +10,10 @@ const JOINING_OVERLAP: f32 = 0.4;
 const NESTED_SHARE: f32 = 0.5;
 /// What a window counts for just by passing, beside its margin.
 const BASE_WEIGHT: f32 = 0.5;
+/// Refiners can multiply a strength, and enlarge a box, far past any use. These keep the weighted
+/// sums finite and the grid small.
+const STRONGEST: f32 = 1e9;
+const MOST_CELLS_ACROSS: f32 = 128.0;
 
 /// A box by its middle and size.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -71,8 +75,9 @@ struct Grid {
 
 impl Grid {
     fn suiting(hits: &[Hit]) -> Self {
-        let smallest = hits.iter().map(|hit| hit.bounds.area().sqrt()).fold(f32::INFINITY, f32::min);
-        Self { cell: 4.0 * smallest.max(1.0), cells: HashMap::new() }
+        let sides = || hits.iter().map(|hit| hit.bounds.area().sqrt());
+        let (smallest, largest) = (sides().fold(f32::INFINITY, f32::min), sides().fold(0.0, f32::max));
+        Self { cell: (4.0 * smallest.max(1.0)).max(largest / MOST_CELLS_ACROSS), cells: HashMap::new() }
     }
 
     fn covered(&self, bounds: &Bounds) -> impl Iterator<Item = [i32; 2]> + use<> {
@@ -137,7 +142,7 @@ pub(crate) fn merge(mut windows: Vec<Hit>, overlap: f32) -> Vec<Hit> {
             groups.push(Group { leader: hit, weight: 0.0, sums: [0.0; 4] });
             groups.len() - 1
         });
-        let (group, weight) = (&mut groups[index], (BASE_WEIGHT + hit.strength).powi(2));
+        let (group, weight) = (&mut groups[index], (BASE_WEIGHT + hit.strength.min(STRONGEST)).powi(2));
         group.weight += weight;
         for (sum, value) in group.sums.iter_mut().zip([hit.bounds.centre, hit.bounds.size].as_flattened()) {
             *sum += weight * value;
@@ -169,6 +174,12 @@ mod tests {
         ]);
         // Weights of 16 and 9.
         assert_eq!(found, [hit(51.8, 40.0, 5.0), hit(200.0, 40.0, 1.0)]);
+    }
+
+    #[test]
+    fn a_vast_and_overwhelming_hit_is_grouped_like_any_other() {
+        let found = group(vec![hit(50.0, 1e8, 1e25), hit(50.0, 3.0, 1.0)]);
+        assert!(matches!(found[..], [Hit { bounds, .. }] if (0.99e8..1.01e8).contains(&bounds.size[0])));
     }
 
     #[test]

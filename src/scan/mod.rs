@@ -13,6 +13,6 @@ pub(crate) use group::{Bounds, Hit, group, merge};
 pub use lanes::{Program, Survivors};
 pub use refine::Landmarks;
 pub(crate) use refine::{BATCH, Batch, CANDIDATES_PER_BATCH, Candidate, Look};
-pub(crate) use tiles::{Scanner, Window};
+pub(crate) use tiles::{MAX_WINDOWS, Scanner, Window};
 pub(crate) use turning::canvases;
 pub mod opencv;

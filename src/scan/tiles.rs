@@ -16,7 +16,7 @@ const TILE_AREA: usize = 96 << 10;
 /// Below this many pixels in all levels, waking a thread costs more than it saves.
 const PARALLEL_PIXELS: usize = 150_000;
 /// More accepted windows than this come from a broken model, and would only fill memory.
-const MAX_WINDOWS: usize = 4_000_000;
+pub(crate) const MAX_WINDOWS: usize = 4_000_000;
 /// The share of a box that may lie outside the image.
 const OVERHANG: f32 = 0.2;
 

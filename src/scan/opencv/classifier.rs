@@ -152,7 +152,10 @@ impl CascadeClassifier {
             };
             self.program.scan(strip, Walk { step: level.step, skips: true }, simd, &mut |x, y, weight| {
                 let xywh = [x, top + y, width, height].map(|length| enlarge(length, level.scale) as i32);
-                hits.push(Detection { xywh, count: 1, weight });
+                // A tall window makes a strip as large as the image.
+                if hits.len() <= MAX_HITS {
+                    hits.push(Detection { xywh, count: 1, weight });
+                }
             });
         });
         hits
