@@ -6,8 +6,8 @@ use crate::error::ensure;
 use crate::image::DepthImage;
 use crate::model::{DepthModel, VOTE_UNIT};
 use crate::scan::depth::{DepthScanner, DepthWindow, Lattice, with_integral};
-use crate::scan::{Bounds, Hit, group};
-use crate::{Detection, InstructionSet, Result, Threads};
+use crate::scan::{Bounds, Hit, MAX_WINDOWS, group};
+use crate::{Detection, InstructionSet, Result, Threads, cancel};
 
 /// Windows are grouped by boxes this much wider than a head: two heads are never so close.
 const PERSONAL_SPACE: f32 = 1.6;
@@ -93,6 +93,11 @@ impl DepthDetector {
         let (windows, _) = with_integral(image, simd, |totals| {
             self.scanner.scan(image, totals, &lattice, simd, options.threads)
         });
+        ensure!(
+            windows.len() <= MAX_WINDOWS,
+            Input,
+            "the model accepts more than {MAX_WINDOWS} windows of this frame; train it further"
+        );
         let report = |hit: Hit| {
             let (centre, side) = (hit.bounds.centre, hit.bounds.size[0] / PERSONAL_SPACE);
             // The middle of a face may be a hole, as spectacles often are.
@@ -108,6 +113,7 @@ impl DepthDetector {
             Some(Head { detection, distance, position })
         };
         let groups = group(windows.iter().map(|window| self.hit(window, PERSONAL_SPACE)).collect());
+        cancel::check()?;
         Ok(groups
             .into_iter()
             .filter(|hit| scoring.score(hit.strength) >= threshold)

@@ -9,6 +9,7 @@ use pyo3::types::PyBytes;
 
 use super::arrays::{Boxes, boxes, patch_array};
 use super::choices::{name_of, named};
+use super::interrupts::interruptible;
 use crate::boost::{self, Jitter, MiningJob, mine_depth};
 use crate::error::ensure;
 use crate::features::{Block, DepthFamily};
@@ -221,7 +222,7 @@ impl DepthModel {
         let (image, threads) = (&frame.get().0, Threads::new(threads));
         let options =
             DepthOptions { min_distance, max_distance, threshold, principal_point, threads, simd: None };
-        let heads = frame.py().detach(|| self.0.detect(image, &options))?;
+        let heads = interruptible(frame.py(), || self.0.detect(image, &options))?;
         let rows = heads.iter().flat_map(|&Head { detection, distance, position }| {
             let [x, y, _] = position.unwrap_or([f32::NAN; 3]);
             detection.xywh.into_iter().chain([
