@@ -13,10 +13,14 @@ from boostcascade.datasets.text import parse_flag, parse_number, read_text
 
 def read_coco(path: Path, finder: ImageFinder, into: Annotations) -> None:
     """COCO files are often one long line, so a problem is placed by its index, as in `annotations[7]`."""
+    text = read_text(path)
     try:
-        document = json.loads(read_text(path))
+        # Ctrl-C is heard only in Python code, such as this hook, and a large file takes many seconds.
+        document = json.loads(text, object_hook=lambda record: record)
     except json.JSONDecodeError as error:
         raise DatasetError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
+    except ValueError:
+        raise DatasetError(f"{path}: a number in the JSON has too many digits") from None
     except RecursionError:
         raise DatasetError(f"{path}: the JSON is nested too deeply") from None
     if not isinstance(document, dict) or "images" not in document or "annotations" not in document:

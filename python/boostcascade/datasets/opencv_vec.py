@@ -17,7 +17,7 @@ _HEADER = struct.Struct("<iihh")
 _MAX_AREA = 2**20
 
 
-def read_vec(path: Path, window: tuple[int, int] | None) -> Dataset:
+def read_vec(path: Path, window: tuple[int, int] | None, most_samples: int) -> Dataset:
     content = read_bytes(path)
     promised, area = _HEADER.unpack_from(content)[:2] if len(content) >= _HEADER.size else (0, 0)
     if promised < 0 or not 0 < area <= _MAX_AREA:
@@ -28,6 +28,8 @@ def read_vec(path: Path, window: tuple[int, int] | None) -> Dataset:
         raise DatasetError(
             f"{path}: the header promises {counted(promised, 'sample')}, but the file has none"
         )
+    if present > most_samples:
+        raise DatasetError(f"{path} has {counted(present, 'sample')}, over the limit of {most_samples:,}")
     samples = np.frombuffer(content, [("gap", "u1"), ("pixels", "<i2", area)], present, _HEADER.size)[
         "pixels"
     ]

@@ -163,7 +163,7 @@ def _read_path(
         yield found
         return
     for vec_file in found:
-        yield read_vec(vec_file, window)
+        yield read_vec(vec_file, window, MAX_PHOTOS)
     if path.is_dir():
         for listing in background_lists(sorted(path.iterdir())):
             yield read_file(listing, purpose)

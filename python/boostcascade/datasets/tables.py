@@ -77,16 +77,24 @@ def find_header(text: str, layout: Layout) -> _Header | None:
     """Find the header under any title rows; the delimiter is the one that splits it into known names."""
     for number, line in enumerate(islice(io.StringIO(text[:100_000]), _LINES_ABOVE_HEADER + 1), 1):
         for delimiter in ",;\t|":
-            names = [re.sub(r"\(.*\)|[\W_]", "", cell.lower()) for cell in line.split(delimiter)]
-            if not layout.telling & set(names):
+            if layout.telling.isdisjoint(map(_column_name, line.split(delimiter))):
                 continue
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            names = [re.sub(r"\(.*\)|[\W_]", "", cell.lower()) for cell in cells]
+            names = list(map(_column_name, cells))
             # A column with the native name wins over its synonyms.
-            columns = [name if _SYNONYMS.get(name) in names else _SYNONYMS.get(name, name) for name in names]
+            present = set(names)
+            columns = [
+                name if _SYNONYMS.get(name) in present else _SYNONYMS.get(name, name) for name in names
+            ]
             if number_columns := layout.numbers(columns):
                 return _Header(number, delimiter, columns, number_columns)
     return None
+
+
+def _column_name(cell: str) -> str:
+    """Without a remark in brackets, as in "x (pixels)"."""
+    before, _, rest = cell.lower().partition("(")
+    return re.sub(r"[\W_]", "", before + rest.rpartition(")")[2])
 
 
 def _rows(path: Path, text: str, header: _Header) -> Iterator[tuple[str, dict[str, str]]]:

@@ -39,13 +39,15 @@ def read_xml(path: Path) -> Element:
         open_elements[-1].children.append(element)
         open_elements.append(element)
 
-    def refuse_entities(*_: object) -> None:
-        raise DatasetError(f"{path}:{parser.CurrentLineNumber}: XML entity definitions are not supported")
+    def refuse(what: str) -> None:
+        raise DatasetError(f"{path}:{parser.CurrentLineNumber}: XML {what} are not supported")
 
     parser.StartElementHandler = start
     parser.EndElementHandler = lambda _: open_elements.pop()
     parser.CharacterDataHandler = lambda text: open_elements[-1].pieces.append(text)
-    parser.EntityDeclHandler = refuse_entities
+    # With either, a small file can fill memory.
+    parser.EntityDeclHandler = lambda *_: refuse("entity definitions")
+    parser.AttlistDeclHandler = lambda *_: refuse("attribute declarations")
     text = read_text(path)
     # Nothing may come before an XML declaration, so blank lines above one go below it.
     blank, declared, rest = text.partition("<?xml ")

@@ -77,9 +77,10 @@ def read_settings(path: Path) -> dict[str, Any]:
     """A data.yaml with every value as text, so that a class called `no` or `007` keeps its name."""
     import yaml
 
+    text = read_text(path)
     try:
-        settings = yaml.load(read_text(path), yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
+        settings = yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
         line = f":{mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
         raise DatasetError(f"{path}{line}: not valid YAML: {getattr(error, 'problem', error)}") from None
     return settings if isinstance(settings, dict) else {}
@@ -93,13 +94,15 @@ def names_in(settings: dict[str, Any]) -> dict[str, str]:
 
 def listed_images(path: Path, settings: dict[str, Any], purpose: Purpose) -> tuple[str, list[Path]]:
     """The subset that a data.yaml offers for `purpose`, and its images; none if its paths are stale."""
+    root = settings.get("path")
+    root = root if isinstance(root, str) else "."
     for subset in ("test", "val") if purpose == "evaluate" else ("train",):
         entries = settings.get(subset) or []
         images = [
             image
             for entry in (entries if isinstance(entries, list) else [entries])
             if isinstance(entry, str)
-            for image in _images_at(entry.replace("\\", "/"), path.parent, str(settings.get("path") or "."))
+            for image in _images_at(entry.replace("\\", "/"), path.parent, root)
         ]
         if images:
             return subset, images
@@ -111,7 +114,7 @@ def _images_at(entry: str, folder: Path, stated_root: str) -> list[Path]:
     for place in (folder / entry.removeprefix("../"), folder / stated_root / entry, folder / entry):
         if os.path.isdir(place):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
             return list(filter(is_image, list_files(place)))
-        if place.suffix == ".txt" and place.is_file():
+        if place.suffix == ".txt" and os.path.isfile(place):  # noqa: PTH113
             listed = [place.parent / line.replace("\\", "/") for _, line in content_lines(place)]
             return listed if any(map(os.path.isfile, listed)) else []
     return []
