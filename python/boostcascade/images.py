@@ -131,6 +131,12 @@ def as_array(image: ImageInput) -> NDArray[np.uint8]:
     raise TypeError(f"an image must be a NumPy array, a PIL image or a path, not {type(image).__name__}")
 
 
+def check_size(width: int, height: int) -> None:
+    """Refuse an image before it is decoded or copied, as a mapped or broadcast array may be of any size."""
+    if width * height > MAX_PIXELS:
+        raise ValueError(f"{width}x{height} is over the limit of {MAX_PIXELS:,} pixels")
+
+
 def is_pillow_image(value: object) -> bool:
     """Test for a PIL image without paying for Pillow's import."""
     module = sys.modules.get("PIL.Image")
@@ -154,10 +160,7 @@ def opened(path: str | os.PathLike[str]) -> Iterator[PIL.Image.Image]:
                 raise ImportError(f"{name}: {error}") from error
         try:
             with Image.open(file) as image:
-                if image.width * image.height > MAX_PIXELS:
-                    raise ValueError(
-                        f"{image.width}x{image.height} is over the limit of {MAX_PIXELS:,} pixels"
-                    )
+                check_size(image.width, image.height)
                 yield image
         except UnidentifiedImageError:
             raise OSError(f"{name}: not an image, or not in a format that Pillow reads") from None
@@ -242,6 +245,7 @@ def _from_array(pixels: NDArray[Any]) -> NDArray[np.uint8]:
         channels_first = pixels.ndim == 3 and pixels.shape[0] in (1, 3, 4)
         hint = "; move the channels last with transpose(1, 2, 0)" if channels_first else ""
         raise ValueError(f"an image must have shape (h, w), (h, w, 3) or (h, w, 4), not {pixels.shape}{hint}")
+    check_size(pixels.shape[1], pixels.shape[0])
     if pixels.dtype != _UINT8:
         pixels = _to_8_bits(pixels)
     return np.ascontiguousarray(pixels)

@@ -30,6 +30,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # Pillow's remarks on odd tags name no file, and a large library has thousands of them.
         warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
+        warnings.filterwarnings("ignore", "Image size", RuntimeWarning)  # Such an image is refused anyway.
         try:
             return super().invoke(ctx)
         except BrokenPipeError:

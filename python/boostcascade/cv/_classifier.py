@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._native import ModelError, XmlClassifier
+from ..images import check_size
 from ._files import read_xml
 from ._grouping import Integers, Reals, count
 
@@ -125,11 +126,13 @@ class CascadeClassifier:
     ) -> tuple[Integers, Integers, Reals]:
         native = self._loaded()
         # `cv2.imread` gives None for a bad path, and OpenCV finds nothing in it.
-        pixels = np.empty((0, 0), np.uint8) if image is None else np.ascontiguousarray(image)
+        pixels = np.empty((0, 0), np.uint8) if image is None else np.asarray(image)
         if pixels.dtype != np.uint8:
             raise TypeError(f"the image must be an array of uint8, not {pixels.dtype}")
+        if pixels.ndim > 1:
+            check_size(pixels.shape[1], pixels.shape[0])
         found = native.detect(
-            pixels,
+            np.ascontiguousarray(pixels),
             1.1 if factor is None else factor,
             3 if neighbours is None else count(neighbours, "minNeighbors"),
             _size(least, "minSize"),

@@ -13,6 +13,7 @@ from boostcascade.detector import Detector, reusable
 
 THRESHOLD = 0.1
 _NEARLY_ALL = 0.8
+_BOXES_AT_ONCE = 256
 # A large false alarm spoils much of a picture, and a large face seldom scores low.
 _LARGE_SIZE_SHARE, _LARGE_THRESHOLD = 8 / 3, 0.2
 
@@ -73,7 +74,12 @@ class Search:
 
 def _is_within(boxes: Detections, others: Detections) -> NDArray[np.bool_]:
     """Whether each box lies nearly all inside one of the others, as the same face at another roll does."""
-    inner, outer = boxes.xyxy[:, None], others.xyxy
-    sides = np.minimum(inner[..., 2:], outer[:, 2:]) - np.maximum(inner[..., :2], outer[:, :2])
-    shared = sides.clip(0).prod(axis=2).max(axis=1, initial=0)
+    corners, all_outer, shared = boxes.xyxy, others.xyxy, np.zeros(len(boxes), np.float32)
+    # Neighbours from left to right, as a table of all pairs in a crowd would fill memory.
+    for rows in np.array_split(corners[:, 0].argsort(), 1 + len(boxes) // _BOXES_AT_ONCE):
+        inner = corners[rows, None]
+        left, right = inner[..., 0].min(initial=np.inf), inner[..., 2].max(initial=0)
+        outer = all_outer[(all_outer[:, 0] < right) & (all_outer[:, 2] > left)]
+        sides = np.minimum(inner[..., 2:], outer[:, 2:]) - np.maximum(inner[..., :2], outer[:, :2])
+        shared[rows] = sides.clip(0).prod(axis=2).max(axis=1, initial=0)
     return np.asarray(shared >= _NEARLY_ALL * boxes.xywh[:, 2:].prod(axis=1))
