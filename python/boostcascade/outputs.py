@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import io
 import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+from boostcascade._native import check_cancelled
 
 
 class Inputs:
@@ -21,6 +25,14 @@ class Inputs:
             if _identity(output) in self._identities:
                 raise FileExistsError(f"{output} is an input, and is never replaced; choose another name")
             new_file(output, overwrite=overwrite)
+
+
+class InterruptibleBuffer(io.BytesIO):
+    """For encoding a picture on a worker thread: a large PNG takes seconds, and Ctrl-C would wait for it."""
+
+    def write(self, data: Any, /) -> int:
+        check_cancelled()
+        return super().write(data)
 
 
 def new_file(path: str | os.PathLike[str], *, overwrite: bool) -> Path:

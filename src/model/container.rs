@@ -90,7 +90,7 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
         let target = path.canonicalize().unwrap_or_else(|_| path.into());
         let folder =
             target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let mut file =
+        let file =
             tempfile::Builder::new().suffix(".partial").make_in(folder, |path| File::create_new(path))?;
         if let Ok(old) = target.metadata() {
             if !old.is_file() {
@@ -98,7 +98,8 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
             }
             file.as_file().set_permissions(old.permissions())?;
         }
-        file.write_all(bytes)?;
+        // Not through `tempfile`, whose errors name the temporary file and lose their errno.
+        file.as_file().write_all(bytes)?;
         file.as_file().sync_all()?;
         file.persist(&target).map(drop).map_err(|error| error.error)
     };

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import itertools
 import os
 from collections.abc import Collection, Iterable, Iterator
@@ -13,6 +12,7 @@ from PIL import Image
 from boostcascade import _native
 from boostcascade.cli.inputs import Listing
 from boostcascade.folders import is_image, is_video
+from boostcascade.outputs import InterruptibleBuffer
 
 FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG", ".bmp": "BMP", ".tif": "TIFF", ".tiff": "TIFF"}
 
@@ -54,7 +54,7 @@ def numbered(path: Path) -> Iterator[Path]:
 
 
 def encode(picture: Image.Image, suffix: str) -> bytes:
-    buffer, file_format = io.BytesIO(), FORMATS[suffix.lower()]
+    buffer, file_format = InterruptibleBuffer(), FORMATS[suffix.lower()]
     picture.save(buffer, file_format, **({"quality": 90} if file_format == "JPEG" else {}))
     return buffer.getvalue()
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from PIL import Image
 
 from boostcascade._extras import import_extra
 from boostcascade.images import MAX_PIXELS, as_array, opened, upright
+from boostcascade.outputs import InterruptibleBuffer
 
 FORMATS = {
     **dict.fromkeys((".jpg", ".jpeg", ".jpe", ".jfif"), "JPEG"),
@@ -96,7 +96,7 @@ def encode(photo: PhotoFile, file_format: str) -> bytes:
         settings["duration"] = [round(time) for time in photo.milliseconds]
     if file_format == "GIF" and first.mode == "RGBA":
         settings["disposal"] = 2  # Or earlier frames would show through the clear parts of later ones.
-    buffer = io.BytesIO()
+    buffer = InterruptibleBuffer()
     first.save(buffer, file_format, **settings)
     return buffer.getvalue()
 
