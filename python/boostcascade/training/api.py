@@ -187,7 +187,7 @@ def _complete(run: Run, files: Output | None, facts: dict[str, Any]) -> str:
                 files.keep(run, facts)
     except KeyboardInterrupt:
         if files:
-            files.keep(run, facts)
+            files.keep(run, facts, in_a_hurry=True)  # A first check can take seconds.
         raise
     return reason
 

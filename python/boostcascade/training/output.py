@@ -46,12 +46,12 @@ class Output:
     def is_due(self) -> bool:
         return time.monotonic() >= self._due
 
-    def keep(self, run: Run, facts: dict[str, Any]) -> None:
+    def keep(self, run: Run, facts: dict[str, Any], *, in_a_hurry: bool = False) -> None:
         """Save the checkpoint, and the latest model that was checked on held-out photos."""
         started = time.monotonic()
         # First, so that a model never stands alone and looks finished.
         checkpoints.save(self._checkpoint, run.state, self._identity)
-        if result := run.usable_result():
+        if result := run.latest if in_a_hurry else run.usable_result():
             _native.write_atomically(self._path, finished_model(result, "unfinished", facts).to_bytes())
             # Saving takes at most a twentieth of the time.
             self._due = time.monotonic() + max(1.0, 20 * (time.monotonic() - started))
