@@ -2,12 +2,18 @@
 
 use std::collections::HashMap;
 
+use crate::cancel::until_stopped;
+
 /// A window joins the strongest group whose first window it overlaps by this share of their union.
 const JOINING_OVERLAP: f32 = 0.4;
 /// A group goes if a stronger one shares this much of the smaller box: it is a part or a surround.
 const NESTED_SHARE: f32 = 0.5;
 /// What a window counts for just by passing, beside its margin.
 const BASE_WEIGHT: f32 = 0.5;
+/// Refiners can multiply a strength, and enlarge a box, far past any use. These keep the weighted
+/// sums finite and the grid small.
+const STRONGEST: f32 = 1e9;
+const MOST_CELLS_ACROSS: f32 = 128.0;
 
 /// A box by its middle and size.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -69,8 +75,9 @@ struct Grid {
 
 impl Grid {
     fn suiting(hits: &[Hit]) -> Self {
-        let smallest = hits.iter().map(|hit| hit.bounds.area().sqrt()).fold(f32::INFINITY, f32::min);
-        Self { cell: 4.0 * smallest.max(1.0), cells: HashMap::new() }
+        let sides = || hits.iter().map(|hit| hit.bounds.area().sqrt());
+        let (smallest, largest) = (sides().fold(f32::INFINITY, f32::min), sides().fold(0.0, f32::max));
+        Self { cell: (4.0 * smallest.max(1.0)).max(largest / MOST_CELLS_ACROSS), cells: HashMap::new() }
     }
 
     fn covered(&self, bounds: &Bounds) -> impl Iterator<Item = [i32; 2]> + use<> {
@@ -108,7 +115,7 @@ pub(crate) fn group(windows: Vec<Hit>) -> Vec<Hit> {
     let mut merged = merge(windows, JOINING_OVERLAP);
     strongest_first(&mut merged);
     let (mut kept, mut grid) = (Vec::<Hit>::new(), Grid::suiting(&merged));
-    for hit in merged {
+    for hit in until_stopped(merged) {
         let nested = |index: usize| {
             let other = &kept[index].bounds;
             other.shared_area(&hit.bounds) >= NESTED_SHARE * other.area().min(hit.bounds.area())
@@ -126,7 +133,7 @@ pub(crate) fn group(windows: Vec<Hit>) -> Vec<Hit> {
 pub(crate) fn merge(mut windows: Vec<Hit>, overlap: f32) -> Vec<Hit> {
     strongest_first(&mut windows);
     let (mut groups, mut grid) = (Vec::<Group>::new(), Grid::suiting(&windows));
-    for hit in windows {
+    for hit in until_stopped(windows) {
         // At such an overlap, the leader covers the window's middle.
         let middle = Bounds { size: [0.0; 2], ..hit.bounds };
         let joined = grid.first(&middle, |index| groups[index].leader.bounds.overlap(&hit.bounds) >= overlap);
@@ -135,7 +142,7 @@ pub(crate) fn merge(mut windows: Vec<Hit>, overlap: f32) -> Vec<Hit> {
             groups.push(Group { leader: hit, weight: 0.0, sums: [0.0; 4] });
             groups.len() - 1
         });
-        let (group, weight) = (&mut groups[index], (BASE_WEIGHT + hit.strength).powi(2));
+        let (group, weight) = (&mut groups[index], (BASE_WEIGHT + hit.strength.min(STRONGEST)).powi(2));
         group.weight += weight;
         for (sum, value) in group.sums.iter_mut().zip([hit.bounds.centre, hit.bounds.size].as_flattened()) {
             *sum += weight * value;
@@ -167,6 +174,12 @@ mod tests {
         ]);
         // Weights of 16 and 9.
         assert_eq!(found, [hit(51.8, 40.0, 5.0), hit(200.0, 40.0, 1.0)]);
+    }
+
+    #[test]
+    fn a_vast_and_overwhelming_hit_is_grouped_like_any_other() {
+        let found = group(vec![hit(50.0, 1e8, 1e25), hit(50.0, 3.0, 1.0)]);
+        assert!(matches!(found[..], [Hit { bounds, .. }] if (0.99e8..1.01e8).contains(&bounds.size[0])));
     }
 
     #[test]

@@ -16,7 +16,7 @@ const TILE_AREA: usize = 96 << 10;
 /// Below this many pixels in all levels, waking a thread costs more than it saves.
 const PARALLEL_PIXELS: usize = 150_000;
 /// More accepted windows than this come from a broken model, and would only fill memory.
-const MAX_WINDOWS: usize = 4_000_000;
+pub(crate) const MAX_WINDOWS: usize = 4_000_000;
 /// The share of a box that may lie outside the image.
 const OVERHANG: f32 = 0.2;
 
@@ -141,7 +141,7 @@ impl Scanner {
         let pixels: usize = levels.iter().map(|level| level.width * level.height).sum();
         let threads = if pixels < PARALLEL_PIXELS { Threads::ONE } else { threads };
         let total = AtomicUsize::new(0);
-        let found = threads.map(levels.iter().flat_map(|&level| self.cut(level)).collect(), |tile| {
+        let found = threads.try_map(levels.iter().flat_map(|&level| self.cut(level)).collect(), |tile| {
             if total.load(Ordering::Relaxed) > MAX_WINDOWS {
                 return Vec::new();
             }
@@ -149,7 +149,7 @@ impl Scanner {
                 WORKSPACE.with_borrow_mut(|workspace| self.scan_tile(pyramid, tile, turns, workspace));
             total.fetch_add(windows.len(), Ordering::Relaxed);
             windows
-        });
+        })?;
         ensure!(
             total.into_inner() <= MAX_WINDOWS,
             Input,
