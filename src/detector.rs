@@ -9,7 +9,7 @@ use crate::image::{Border, GreyImage, ImageView, Pyramid, Size};
 use crate::model::Model;
 use crate::scan::{
     BATCH, CANDIDATES_PER_BATCH, Candidate, Hit, Landmarks, Look, MAX_WINDOWS, Scanner, Window, canvases,
-    group, merge,
+    group_with, merge,
 };
 use crate::{InstructionSet, Result, Threads, cancel};
 
@@ -119,10 +119,21 @@ impl Detector {
         }
         // Taken, not borrowed: a thread that waits inside rayon may start another detection.
         let mut buffers = BUFFERS.take();
-        let candidates = self.find(image.crop(left, top, width, height), ratios, options, &mut buffers)?;
+        let mut candidates =
+            self.find(image.crop(left, top, width, height), ratios, options, &mut buffers)?;
         if width * height <= KEPT_PIXELS {
             BUFFERS.set(buffers);
         }
+        let hits = candidates
+            .iter()
+            .enumerate()
+            .map(|(index, found)| found.hit(self.model.framing.object, index))
+            .collect();
+        let groups = group_with(hits, |leader, member, share| {
+            let other = candidates[member.source];
+            candidates[leader.source].blend_landmarks(&other, share);
+        });
+        cancel::check()?;
         let report = |hit: Hit| {
             let size = [image.width() as f32, image.height() as f32];
             let xywh = hit.bounds.clipped([left as f32, top as f32], size);
@@ -131,16 +142,9 @@ impl Detector {
             let landmarks = self
                 .model
                 .has_landmarks()
-                .then(|| agreed_landmarks(&candidates, hit.source).map(|[x, y]| [x + left as f32, y + top as f32]));
+                .then(|| candidates[hit.source].landmarks.map(|[x, y]| [x + left as f32, y + top as f32]));
             Detection { xywh, score, strength: hit.strength, angle, landmarks }
         };
-        let hits = candidates
-            .iter()
-            .enumerate()
-            .map(|(index, found)| found.hit(self.model.framing.object, index))
-            .collect();
-        let groups = group(hits);
-        cancel::check()?;
         Ok(groups.into_iter().map(report).filter(|detection| detection.score >= threshold).collect())
     }
 
@@ -239,21 +243,8 @@ impl Detector {
             return candidates.collect();
         }
         let hits = candidates.map(|found| found.hit(self.model.framing.object, 0)).collect();
-        merge(hits, CANDIDATE_OVERLAP).into_iter().map(Candidate::from).collect()
+        merge(hits, CANDIDATE_OVERLAP, |_, _, _| ()).into_iter().map(Candidate::from).collect()
     }
-}
-
-fn agreed_landmarks(candidates: &[Candidate], leader: usize) -> Landmarks {
-    let first = &candidates[leader];
-    let (mut sums, mut total) = ([[0.0f32; 2]; 5], 0.0);
-    for other in candidates {
-        if other.hit([1.0; 2], 0).bounds.overlap(&first.hit([1.0; 2], 0).bounds) > 0.4 && (other.degrees - first.degrees).abs() < 30.0 {
-            let weight = (other.strength + 0.5).powi(2);
-            total += weight;
-            sums.as_flattened_mut().iter_mut().zip(other.landmarks.as_flattened()).for_each(|(s, v)| *s += weight * v);
-        }
-    }
-    sums.map(|p| p.map(|v| v / total))
 }
 
 /// The candidates that pass one look, moved and scored afresh.

@@ -46,7 +46,8 @@ impl Cover {
             let place = [x as f32 / width as f32, y as f32 / height as f32];
             let distance: f32 = (0..2).map(|i| ((place[i] - self.centre[i]) / self.radii[i]).powi(2)).sum();
             if distance < 1.0 {
-                *pixel = (self.level + 0.45 * f32::from(before[x % height * width + y * width / height / 3])) as u8;
+                *pixel = (self.level + 0.45 * f32::from(before[x % height * width + y * width / height / 3]))
+                    as u8;
             }
         }
     }
@@ -57,7 +58,9 @@ impl Wear {
     pub fn draw(chance: f64, extent: f32, random: &mut Random) -> Self {
         let [light, tone, blur, noise, cut] =
             [1.0, 1.0, 0.4, 0.4, 0.15].map(|share| f32::from(random.random_bool(chance * share)));
-        let cover = random.random_bool(chance * std::env::var("COVER").map_or(0.0, |v| v.parse().unwrap())).then(|| Cover::draw(extent, random));
+        let cover = random
+            .random_bool(chance * std::env::var("COVER").map_or(0.0, |v| v.parse().unwrap()))
+            .then(|| Cover::draw(extent, random));
         let mut between = |low: f32, high: f32| random.random_range(low..high);
         Self {
             slope: [light * between(-0.5, 0.5), light * between(-0.3, 0.3)],

@@ -152,14 +152,19 @@ impl Feature {
     }
 }
 
-/// The planes, x and y of up to 16 reads, as three arrays so that placing them vectorises.
+/// The slabs, columns and rows of up to 16 reads, as three arrays so that placing them vectorises.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Points([[u8; 16]; 3]);
 
 impl Points {
+    /// From each read's plane, x and y.
     fn from_fn(point: impl Fn(usize) -> [u8; 3]) -> Self {
-        let points: [_; 16] = std::array::from_fn(point);
-        Self([0, 1, 2].map(|axis| points.map(|point| point[axis])))
+        let mut points = [[0; 16]; 3];
+        for i in 0..16 {
+            let [plane, x, y] = point(i).map(u32::from);
+            [points[0][i], points[1][i], points[2][i]] = Layout::place(plane, x, y).map(|part| part as u8);
+        }
+        Self(points)
     }
 }
 
@@ -177,11 +182,11 @@ pub(crate) struct Recipe {
 impl Recipe {
     #[inline(always)]
     pub fn place(&self, family: Family, layout: &Layout) -> Probe {
-        let [planes, xs, ys] = &self.points.0;
+        let [slabs, columns, rows] = &self.points.0;
         let mut offsets = [0; 16];
         let reads = if matches!(family, Family::Granular | Family::Edges) { 8 } else { 16 };
         for (i, offset) in offsets[..reads].iter_mut().enumerate() {
-            *offset = layout.short_offset(planes[i].into(), xs[i].into(), ys[i].into());
+            *offset = layout.short_offset([slabs[i].into(), columns[i].into(), rows[i].into()]);
         }
         Probe { offsets, weights: self.weights, offset: self.offset }
     }

@@ -5,11 +5,10 @@
 use fearless_simd::prelude::*;
 
 use super::{Layout, Size};
-use crate::simd::{Aligned, WIDEST, load, mean_up};
+use crate::simd::{Aligned, WIDEST, each, load, mean_up};
 
-/// A granular window's gain is this over the mean step between its 2x2 cells, [`REACH`] cells apart.
+/// A granular window's gain is this over the mean step across each of its inner 2x2 cells.
 const GRANULAR_GAIN: f32 = 6144.0;
-const REACH: usize = 2;
 /// Fainter windows are not amplified further, or noise would look like structure.
 const GRANULAR_FLOOR: f32 = 2.5;
 /// A Haar window's gain is this over the deviation of all but its outermost pixels, as in OpenCV.
@@ -30,9 +29,10 @@ pub(super) fn of_granules<S: Simd>(
     totals: &mut Aligned<u16>,
     gains: &mut [i16],
 ) {
-    let (across, down) = (window.width / 2 - REACH, window.height / 2 - REACH);
+    let (across, down) = (window.width / 2 - 2, window.height / 2 - 2);
     let cells = |x: usize, y: usize| {
-        [(x, y), (x + REACH, y), (x, y + REACH)].map(|(x, y)| &bytes[layout.offset(1, 2 * x, 2 * y)..])
+        [(x, y + 1), (x + 2, y + 1), (x + 1, y), (x + 1, y + 2)]
+            .map(|(x, y)| &bytes[layout.offset(1, 2 * x, 2 * y)..])
     };
     // In a tile, a window's other cells are later lanes' first.
     let later = if layout.is_tile() { (down - 1) * layout.pitch + across } else { 0 };
@@ -68,17 +68,15 @@ pub(super) fn of_granules<S: Simd>(
     }
 }
 
-/// Adds the mean of the steps from the first cells to the two others.
+/// Adds the mean of two steps: between the first two cells, and between the others.
 #[inline(always)]
-fn add_steps<S: Simd>(simd: S, cells: [&[u8]; 3], totals: &mut [u16]) {
-    let [here, right, below] = cells.map(|cells| cells[..totals.len()].chunks_exact(S::u8s::LEN));
-    for (((here, right), below), totals) in
-        here.zip(right).zip(below).zip(totals.chunks_exact_mut(S::u8s::LEN))
-    {
-        let (here, right) = (S::u8s::from_slice(simd, here), S::u8s::from_slice(simd, right));
-        let below = S::u8s::from_slice(simd, below);
-        let (low, high) =
-            mean_up::<S>(here.max(right) - here.min(right), here.max(below) - here.min(below)).widen();
+fn add_steps<S: Simd>(simd: S, cells: [&[u8]; 4], totals: &mut [u16]) {
+    let cells = cells.map(|cells| &cells[..totals.len()]);
+    for (index, totals) in totals.chunks_exact_mut(S::u8s::LEN).enumerate() {
+        // SAFETY: the cells were just cut to the totals' length.
+        let [a, b, c, d] =
+            each!(4, S::u8s::splat(simd, 0), |i| unsafe { load(simd, cells[i], index * S::u8s::LEN) });
+        let (low, high) = mean_up::<S>(a.max(b) - a.min(b), c.max(d) - c.min(d)).widen();
         for (totals, steps) in totals.chunks_exact_mut(S::u16s::LEN).zip([low, high]) {
             S::u16s::from_slice(simd, totals).saturating_add(steps).store_slice(totals);
         }

@@ -6,7 +6,7 @@
 use fearless_simd::prelude::*;
 
 use super::{EDGE_PLANE, Layout, Size};
-use crate::simd::multiply_high;
+use crate::simd::{each, multiply_high};
 
 /// The deviation that each patch is given, in grey levels.
 const EVEN_DEVIATION: f32 = 44.0;
@@ -44,62 +44,111 @@ fn accumulate(values: &[u8], sums: &mut [i32], squares: &mut [i32]) {
 #[inline(always)]
 pub(super) fn even_out<S: Simd>(simd: S, bytes: &mut [u8], layout: &Layout, window: Size) {
     let middle = |len: usize| (len / 8..len - len / 8).step_by(2);
-    let (mut sums, mut squares) = (vec![0i32; layout.lanes], vec![0i32; layout.lanes]);
+    let (mut sums, mut squares) = (vec![0i32; layout.spacing], vec![0i32; layout.spacing]);
     for y in middle(window.height) {
         for x in middle(window.width) {
             accumulate(&bytes[layout.offset(0, x, y)..], &mut sums, &mut squares);
         }
     }
     let count = (middle(window.width).len() * middle(window.height).len()) as f32;
-    for lane in (0..layout.lanes).step_by(S::u8s::LEN) {
-        let (mut means, mut gains) = ([S::i16s::splat(simd, 0); 2], [S::i16s::splat(simd, 0); 2]);
-        for i in 0..S::u8s::LEN {
-            let mean = sums[lane + i] as f32 / count;
-            let deviation = (squares[lane + i] as f32 / count - mean * mean).max(FLOOR * FLOOR).sqrt();
-            means[i % 2].as_mut_slice()[i / 2] = (64.0 * mean) as i16;
-            gains[i % 2].as_mut_slice()[i / 2] = (1024.0 * EVEN_DEVIATION / deviation) as i16;
-        }
-        for y in 0..window.height {
-            for x in 0..window.width {
-                let at = layout.offset(0, x, y) + lane;
-                let [even, odd] = widened(simd, bytes, at);
-                let even = multiply_high::<S>((even << 6) - means[0], gains[0]) + 128;
-                let odd = multiply_high::<S>((odd << 6) - means[1], gains[1]) + 128;
-                store_clamped::<S>([even, odd], bytes, at);
-            }
+    let (mut means, mut gains) = (Words::new(layout.pitch), Words::new(layout.pitch));
+    for (lane, (&sum, &square)) in sums.iter().zip(&squares).enumerate() {
+        let mean = sum as f32 / count;
+        let deviation = (square as f32 / count - mean * mean).max(FLOOR * FLOOR).sqrt();
+        means.0[lane % 2][lane / 2] = (64.0 * mean) as i16;
+        gains.0[lane % 2][lane / 2] = (1024.0 * EVEN_DEVIATION / deviation) as i16;
+    }
+    for at in (layout.spacing..layout.pitch).step_by(layout.spacing) {
+        means.copy(0, at, layout.spacing.min(layout.pitch - at));
+        gains.copy(0, at, layout.spacing.min(layout.pitch - at));
+    }
+    for (x, y) in (0..window.height).flat_map(|y| [(0, y), (1, y)]) {
+        let row = &mut bytes[layout.offset(0, x, y)..][..layout.pitch];
+        for at in (0..window.width / 2 * layout.spacing).step_by(S::u8s::LEN) {
+            let (pixels, means, gains) = (widened(simd, row, at), means.load(simd, at), gains.load(simd, at));
+            let evened =
+                each!(2, pixels[0], |i| multiply_high::<S>((pixels[i] << 6) - means[i], gains[i]) + 128);
+            store_clamped::<S>(evened, row, at);
         }
     }
 }
 
+/// A word for each byte of a row: those of the even bytes, and those of the odd.
+struct Words([Vec<i16>; 2]);
+
+impl Words {
+    fn new(bytes: usize) -> Self {
+        Self([vec![0; bytes / 2], vec![0; bytes / 2]])
+    }
+
+    #[inline(always)]
+    fn load<S: Simd>(&self, simd: S, at: usize) -> [S::i16s; 2] {
+        each!(2, S::i16s::splat(simd, 0), |half| S::i16s::from_slice(
+            simd,
+            &self.0[half][at / 2..][..S::i16s::LEN]
+        ))
+    }
+
+    #[inline(always)]
+    fn store<S: Simd>(&mut self, at: usize, values: [S::i16s; 2]) {
+        for (words, values) in self.0.iter_mut().zip(values) {
+            values.store_slice(&mut words[at / 2..][..S::i16s::LEN]);
+        }
+    }
+
+    fn copy(&mut self, from: usize, to: usize, len: usize) {
+        self.0.iter_mut().for_each(|words| words.copy_within(from / 2..(from + len) / 2, to / 2));
+    }
+}
+
 /// Fills the finest edge plane. Each cell is divided by the strength around it, so that an edge in
-/// shadow counts nearly as much as one in light.
+/// shadow counts nearly as much as one in light. Border pixels and cells repeat.
 #[inline(always)]
 pub(super) fn find<S: Simd>(simd: S, bytes: &mut [u8], layout: &Layout, window: Size) {
-    let (across, down, zero) = (window.width / 2, window.height / 2, S::i16s::splat(simd, 0));
-    let mut cells = vec![[[zero; 2]; 4]; across * down];
-    let mut totals = vec![[zero; 2]; across * down];
-    for lane in (0..layout.lanes).step_by(S::u8s::LEN) {
-        for (index, (cell, total)) in cells.iter_mut().zip(&mut totals).enumerate() {
-            *cell = strengths(simd, &bytes[lane..], layout, window, [index % across * 2, index / across * 2]);
-            for half in 0..2 {
-                total[half] = cell[0][half] + cell[1][half] + cell[2][half] + cell[3][half];
+    let (down, spacing, zero) = (window.height / 2, layout.spacing, S::i16s::splat(simd, 0));
+    let len = window.width / 2 * spacing;
+    for y in 0..window.height {
+        let (even, odd) = (layout.offset(0, 0, y), layout.offset(0, 1, y));
+        bytes.copy_within(even..even + spacing, odd - spacing);
+        bytes.copy_within(odd + len - spacing..odd + len, even + len);
+    }
+    // The last three rows of cells, and each one's totals with those to either side.
+    let vectors = len.div_ceil(S::u8s::LEN);
+    let (mut cells, mut wide) = (vec![[[zero; 2]; 4]; 3 * vectors], vec![[zero; 2]; 3 * vectors]);
+    let mut totals = Words::new(layout.pitch + 2 * spacing);
+    for row in 0..=down {
+        if row < down {
+            let ys =
+                [(2 * row).saturating_sub(1), 2 * row, 2 * row + 1, (2 * row + 2).min(window.height - 1)];
+            let starts = ys.map(|y| {
+                let (even, odd) = (layout.offset(0, 0, y), layout.offset(0, 1, y));
+                [odd - spacing, even, odd, even + spacing]
+            });
+            for (index, cell) in cells[row % 3 * vectors..][..vectors].iter_mut().enumerate() {
+                *cell = strengths(simd, &bytes[index * S::u8s::LEN..], &starts);
+                let total =
+                    each!(2, zero, |half| cell[0][half] + cell[1][half] + cell[2][half] + cell[3][half]);
+                totals.store::<S>(spacing + index * S::u8s::LEN, total);
+            }
+            totals.copy(spacing, 0, spacing);
+            totals.copy(len, len + spacing, spacing);
+            for (index, wide) in wide[row % 3 * vectors..][..vectors].iter_mut().enumerate() {
+                let near = each!(3, [zero; 2], |i| totals.load(simd, index * S::u8s::LEN + i * spacing));
+                *wide = each!(2, zero, |half| near[0][half] + near[1][half] + near[2][half]);
             }
         }
-        for (index, cell) in cells.iter().enumerate() {
-            let (x, y) = (index % across, index / across);
-            let mut around = [zero; 2];
-            for row in [y.saturating_sub(1), y, (y + 1).min(down - 1)] {
-                for column in [x.saturating_sub(1), x, (x + 1).min(across - 1)] {
-                    let total = &totals[row * across + column];
-                    around = [around[0] + total[0], around[1] + total[1]];
-                }
-            }
-            let gains = [edge_gains(simd, around[0]), edge_gains(simd, around[1])];
-            for (direction, [even, odd]) in cell.iter().enumerate() {
-                let even = multiply_high::<S>(*even << 4, gains[0]) + BASE;
-                let odd = multiply_high::<S>(*odd << 4, gains[1]) + BASE;
-                let at = layout.offset(EDGE_PLANE, 2 * x + direction % 2, 2 * y + direction / 2);
-                store_clamped::<S>([even, odd], bytes, at + lane);
+        let Some(y) = row.checked_sub(1) else { continue };
+        let [above, here, below] = [y.saturating_sub(1), y, row.min(down - 1)].map(|y| y % 3 * vectors);
+        let outs =
+            [0, 1, 2, 3].map(|direction| layout.offset(EDGE_PLANE, direction % 2, 2 * y + direction / 2));
+        for index in 0..vectors {
+            let near = [&wide[above + index], &wide[here + index], &wide[below + index]];
+            let gains =
+                each!(2, zero, |half| edge_gains(simd, near[0][half] + near[1][half] + near[2][half]));
+            for (strengths, out) in cells[here + index].iter().zip(outs) {
+                let scaled =
+                    each!(2, zero, |half| multiply_high::<S>(strengths[half] << 4, gains[half]) + BASE);
+                store_clamped::<S>(scaled, bytes, out + index * S::u8s::LEN);
             }
         }
     }
@@ -115,22 +164,13 @@ fn edge_gains<S: Simd>(simd: S, around: S::i16s) -> S::i16s {
 }
 
 /// The cell's upright, level, rising and falling edges. Each gradient is shared between the two
-/// directions nearest to it. No strength passes 1,530, and no cell's total does.
+/// directions nearest to it. `around` locates the 4x4 pixels. No strength passes 1,530, and no cell's total does.
 #[inline(always)]
-fn strengths<S: Simd>(
-    simd: S,
-    bytes: &[u8],
-    layout: &Layout,
-    window: Size,
-    [left, top]: [usize; 2],
-) -> [[S::i16s; 2]; 4] {
+fn strengths<S: Simd>(simd: S, bytes: &[u8], around: &[[usize; 4]; 4]) -> [[S::i16s; 2]; 4] {
     let mut sums = [[S::i16s::splat(simd, 0); 2]; 4];
-    let (across, down) = (layout.offset(0, 1, 0), layout.offset(0, 0, 1));
-    let xs = [left.saturating_sub(1), left, left + 1, (left + 2).min(window.width - 1)].map(|x| x * across);
-    let ys = [top.saturating_sub(1), top, top + 1, (top + 2).min(window.height - 1)].map(|y| y * down);
     for (x, y) in [(1, 1), (2, 1), (1, 2), (2, 2)] {
-        let (west, east) = (widened(simd, bytes, xs[x - 1] + ys[y]), widened(simd, bytes, xs[x + 1] + ys[y]));
-        let (north, south) = (widened(simd, bytes, xs[x] + ys[y - 1]), widened(simd, bytes, xs[x] + ys[y + 1]));
+        let (west, east) = (widened(simd, bytes, around[y][x - 1]), widened(simd, bytes, around[y][x + 1]));
+        let (north, south) = (widened(simd, bytes, around[y - 1][x]), widened(simd, bytes, around[y + 1][x]));
         for half in 0..2 {
             let (dx, dy) = (east[half] - west[half], south[half] - north[half]);
             let straight = dx.abs() - dy.abs();
@@ -197,6 +237,10 @@ mod tests {
         let patches: Vec<_> = (0..70).map(|seed| crate::testing::noise(16, 12, seed)).collect();
         let alone: Vec<_> =
             patches.chunks(1).flat_map(|patch| edges(patch, InstructionSet::available()[0])).collect();
-        InstructionSet::available().into_iter().for_each(|simd| assert_eq!(edges(&patches, simd), alone));
+        for simd in InstructionSet::available() {
+            for count in [2, 3, 7, 16, 17, 40, 64, 70] {
+                assert_eq!(edges(&patches[..count], simd), alone[..count], "{count} on {}", simd.name());
+            }
+        }
     }
 }

@@ -50,16 +50,14 @@ pub enum PlaneKind {
     Edges,
 }
 
-/// Where lane 0 finds each value. A *slab* holds one value per lane.
+/// Where lane 0 finds each value. A plane is four *slabs*, for even and odd rows and columns.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Layout {
-    /// Coordinates are split at this bit: the low part picks a slab, the high part a later lane.
-    shift: u32,
-    /// Slabs per plane, across and down.
-    slabs: Size,
     slab_len: usize,
-    /// Lanes per row of a tile.
+    /// From a value to the one two pixels down.
     pub pitch: usize,
+    /// From a value to the one two pixels across: 1 in a tile, and room for every patch in a batch.
+    pub spacing: usize,
     /// Lanes in use, rounded up to whole vectors.
     pub lanes: usize,
 }
@@ -67,29 +65,38 @@ pub(crate) struct Layout {
 impl Layout {
     #[inline(always)]
     pub fn offset(&self, plane: usize, x: usize, y: usize) -> usize {
-        self.short_offset(plane as u32, x as u32, y as u32) as usize
+        self.short_offset(Self::place(plane as u32, x as u32, y as u32)) as usize
+    }
+
+    /// The slab, column and row of a value, in any layout.
+    #[inline(always)]
+    pub fn place(plane: u32, x: u32, y: u32) -> [u32; 3] {
+        [4 * plane + y % 2 * 2 + x % 2, x / 2, y / 2]
     }
 
     /// In 32 bits, so that a feature's offsets are one vector. `Planes::allocate` checks that they fit.
     #[inline(always)]
-    pub fn short_offset(&self, plane: u32, x: u32, y: u32) -> u32 {
-        let low = (1 << self.shift) - 1;
-        let slab = (plane * self.slabs.height as u32 + (y & low)) * self.slabs.width as u32 + (x & low);
-        slab * self.slab_len as u32 + (y >> self.shift) * self.pitch as u32 + (x >> self.shift)
+    pub fn short_offset(&self, [slab, column, row]: [u32; 3]) -> u32 {
+        slab * self.slab_len as u32 + row * self.pitch as u32 + column * self.spacing as u32
     }
 
     pub fn is_tile(&self) -> bool {
-        self.pitch > 0
+        self.spacing == 1
     }
 
-    /// One (x, y) for each slab that holds squares of this side, and the length to compute.
-    fn slabs_for(&self, side: usize, window: Size) -> (impl Iterator<Item = (usize, usize)> + use<>, usize) {
-        let fitting = |len: usize| if self.is_tile() { 2 } else { (len + 1).saturating_sub(side) };
-        let (across, down) = (fitting(window.width), fitting(window.height));
-        let len = if self.is_tile() { self.slab_len - WIDEST } else { self.lanes };
-        ((0..down).flat_map(move |y| (0..across).map(move |x| (x, y))), len)
+    /// An odd number of cache lines, so that slabs do not compete for cache sets.
+    fn slab_len(pitch: usize, height: usize) -> usize {
+        (pitch * (height / 2 + 1) + 2 * WIDEST).next_multiple_of(2 * WIDEST) + WIDEST
+    }
+
+    /// How much of a slab holds squares of this side. Those that reach past the last row are of no use.
+    fn len_for(&self, side: usize) -> usize {
+        self.slab_len.saturating_sub(WIDEST + (side / 2).div_ceil(2) * (self.pitch + self.spacing))
     }
 }
+
+/// The top-left value of each slab.
+const SLABS: [(usize, usize); 4] = [(0, 0), (1, 0), (0, 1), (1, 1)];
 
 /// The planes of one tile or one batch of patches. The buffers are reused by each load.
 #[derive(Debug, Default)]
@@ -119,11 +126,9 @@ impl Planes {
         let pitch = width / 2 + 1;
         let (across, down) = ((width - window.width) / 2 + 1, (height - window.height) / 2 + 1);
         let layout = Layout {
-            shift: 1,
-            slabs: Size { width: 2, height: 2 },
-            // An odd number of cache lines, so that slabs do not compete for cache sets.
-            slab_len: (pitch * (height / 2 + 1) + 2 * WIDEST).next_multiple_of(2 * WIDEST) + WIDEST,
+            slab_len: Layout::slab_len(pitch, height),
             pitch,
+            spacing: 1,
             lanes: (pitch * down).next_multiple_of(WIDEST),
         };
         self.allocate(layout, window, kind);
@@ -137,14 +142,15 @@ impl Planes {
     pub fn load_patches(&mut self, patches: &[&[u8]], window: Size, kind: PlaneKind, simd: InstructionSet) {
         assert!(window.width < 128 && window.height < 128 && window.area() >= 16);
         let lanes = patches.len().next_multiple_of(simd.lanes());
-        let slabs = Size { width: window.width + 1, height: window.height + 1 };
-        let layout = Layout {
-            shift: 7,
-            slabs,
-            slab_len: if lanes < WIDEST { lanes } else { lanes | WIDEST },
-            pitch: 0,
-            lanes,
+        let spacing = match patches.len() {
+            // The planes of a few candidates cost no more than their pixels. A vector of lanes then
+            // reaches into other values, but its surplus lanes have no gain and are never accepted.
+            count @ ..=16 if kind == PlaneKind::Edges => count.next_power_of_two().max(2),
+            count @ ..=WIDEST if kind == PlaneKind::Edges => count.next_multiple_of(16),
+            _ => lanes.next_multiple_of(WIDEST) | WIDEST,
         };
+        let pitch = ((window.width / 2 + 1) * spacing).next_multiple_of(WIDEST);
+        let layout = Layout { slab_len: Layout::slab_len(pitch, window.height), pitch, spacing, lanes };
         self.allocate(layout, window, kind);
         vectorised!(simd, simd => {
             transpose(simd, patches, window, &layout, &mut self.bytes);
@@ -155,12 +161,10 @@ impl Planes {
     /// Every buffer that `kind` uses gets room for all lanes at any point of the window, its far
     /// edges included. The kernels' unchecked loads rest on this.
     fn allocate(&mut self, layout: Layout, window: Size, kind: PlaneKind) {
-        assert!(
-            (EDGE_PLANES_END + 1) * layout.slabs.area() * layout.slab_len <= u32::MAX as usize,
-            "too many lanes"
-        );
+        assert!(layout.slab_len <= u32::MAX as usize / (4 * (EDGE_PLANES_END + 1)), "too many lanes");
         (self.layout, self.window, self.kind) = (layout, window, kind);
-        let overhang = layout.pitch * (window.height / 2 + 1) + window.width + layout.lanes + WIDEST;
+        let reach = if layout.is_tile() { layout.pitch * (window.height / 2 + 1) + window.width } else { 0 };
+        let overhang = reach + layout.lanes + WIDEST;
         let room = |planes| layout.offset(planes, 0, 0) + overhang;
         self.bytes.set_len(room(match kind {
             PlaneKind::Granules => GRANULE_SCALES,
@@ -182,7 +186,7 @@ impl Planes {
         let (layout, window, gains) = (&self.layout, self.window, &mut self.gains_in_order[..]);
         match self.kind {
             PlaneKind::Granules => {
-                granules(simd, layout, window, 1..GRANULE_SCALES, &mut self.bytes);
+                granules(simd, layout, 1..GRANULE_SCALES, &mut self.bytes);
                 contrast::of_granules(simd, &self.bytes, layout, window, &mut self.words, gains);
             }
             PlaneKind::Integral => {
@@ -213,13 +217,13 @@ impl Planes {
             }
             PlaneKind::Edges => {
                 edges::even_out(simd, &mut self.bytes, layout, window);
-                granules(simd, layout, window, 1..GRANULE_SCALES, &mut self.bytes);
+                granules(simd, layout, 1..GRANULE_SCALES, &mut self.bytes);
                 edges::find(simd, &mut self.bytes, layout, window);
-                granules(simd, layout, window, EDGE_PLANE + 1..EDGE_PLANES_END, &mut self.bytes);
+                granules(simd, layout, EDGE_PLANE + 1..EDGE_PLANES_END, &mut self.bytes);
                 gains.fill(edges::EVEN_GAIN);
             }
             PlaneKind::Census => {
-                census(&self.bytes, layout, window, &mut self.words);
+                census(&self.bytes, layout, &mut self.words);
                 gains.fill(1);
             }
         }
@@ -258,12 +262,12 @@ fn split_columns<S: Simd>(simd: S, tile: GreyView, layout: &Layout, bytes: &mut 
     }
 }
 
-/// Moves 16 pixels of 16 patches at a time.
+/// Moves 16 pixels of 16 patches at a time. What a short group spills is overwritten afterwards.
 #[inline(always)]
 fn transpose<S: Simd>(simd: S, patches: &[&[u8]], window: Size, layout: &Layout, bytes: &mut [u8]) {
-    let targets: Vec<_> =
-        (0..window.area()).map(|i| layout.offset(0, i % window.width, i / window.width)).collect();
-    for (group, patches) in patches.chunks(16).enumerate() {
+    let mut targets = Vec::with_capacity(window.area());
+    (0..window.height).for_each(|y| targets.extend((0..window.width).map(|x| layout.offset(0, x, y))));
+    for (group, patches) in patches.chunks(16).enumerate().rev() {
         for block in 0..targets.len().div_ceil(16) {
             let first = (block * 16).min(targets.len() - 16);
             let mut rows = [u8x16::splat(simd, 0); 16];
@@ -285,31 +289,19 @@ fn transpose<S: Simd>(simd: S, patches: &[&[u8]], window: Size, layout: &Layout,
 
 /// Each plane is the mean of four squares of the one before.
 #[inline(always)]
-fn granules<S: Simd>(
-    simd: S,
-    layout: &Layout,
-    window: Size,
-    planes: std::ops::Range<usize>,
-    bytes: &mut [u8],
-) {
+fn granules<S: Simd>(simd: S, layout: &Layout, planes: std::ops::Range<usize>, bytes: &mut [u8]) {
     for scale in planes {
         let half = 1usize << (scale % GRANULE_SCALES - 1);
-        let (places, len) = if layout.is_tile() {
-            // What a square past the tile's last row would read is of no use: stop short of it.
-            let unused = WIDEST + half.div_ceil(2) * (layout.pitch + 1);
-            (Size { width: 2, height: 2 }, layout.slab_len.saturating_sub(unused))
-        } else {
-            // A row's slabs follow one another. An edge square's other directions lie one place further on.
-            let fitting = |len: usize| (len + 1 + usize::from(scale > EDGE_PLANE)).saturating_sub(2 * half);
-            (Size { width: 1, height: fitting(window.height) }, fitting(window.width) * layout.slab_len)
-        };
-        let len = len.next_multiple_of(S::u8s::LEN);
-        for (x, y) in (0..places.height).flat_map(|y| (0..places.width).map(move |x| (x, y))) {
+        let len = layout.len_for(2 * half).next_multiple_of(S::u8s::LEN);
+        for (x, y) in SLABS {
             let (finer, out) = bytes.split_at_mut(layout.offset(scale, x, y));
-            let parts = each!(4, &finer[..0], |i| &finer[layout.offset(scale - 1, x + i % 2 * half, y + i / 2 * half)..][..len]);
+            let parts = each!(4, &finer[..0], |i| &finer
+                [layout.offset(scale - 1, x + i % 2 * half, y + i / 2 * half)..][..len]);
             for (index, out) in out[..len].chunks_exact_mut(S::u8s::LEN).enumerate() {
                 // SAFETY: each part is as long as the output.
-                let [a, b, c, d] = each!(4, S::u8s::splat(simd, 0), |i| unsafe { load(simd, parts[i], index * S::u8s::LEN) });
+                let [a, b, c, d] = each!(4, S::u8s::splat(simd, 0), |i| unsafe {
+                    load(simd, parts[i], index * S::u8s::LEN)
+                });
                 // Rounded up and then down, so that no bias builds up from plane to plane.
                 (!mean_up::<S>(!mean_up::<S>(a, b), !mean_up::<S>(c, d))).store_slice(out);
             }
@@ -319,9 +311,9 @@ fn granules<S: Simd>(
 
 /// Bit 8 is the top-left pixel; a bit is set where the pixel is above the square's mean.
 #[inline(always)]
-fn census(bytes: &[u8], layout: &Layout, window: Size, codes: &mut [u16]) {
-    let (slabs, len) = layout.slabs_for(3, window);
-    for (x, y) in slabs {
+fn census(bytes: &[u8], layout: &Layout, codes: &mut [u16]) {
+    let len = layout.len_for(3);
+    for (x, y) in SLABS {
         let square: [&[u8]; 9] =
             std::array::from_fn(|i| &bytes[layout.offset(0, x + i % 3, y + i / 3)..][..len]);
         for (lane, code) in codes[layout.offset(0, x, y)..][..len].iter_mut().enumerate() {

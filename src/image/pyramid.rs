@@ -140,8 +140,11 @@ fn interpolate<S: Simd>(simd: S, source: GreyView, tile: Tile, out: &mut [u8]) {
     let column = |x: usize| locate(tile.x + x as i32, tile.ratio, source.width());
     let (first, outputs) = (column(0).0, tile.width.next_multiple_of(S::u8s::LEN));
     let span = (column(outputs - 1).0 + 2).min(source.width()) - first;
-    let mut columns =
-        Columns { starts: vec![0; outputs / OUTPUTS_PER_LOAD], pairs: vec![0; outputs], weights: vec![0; outputs] };
+    let mut columns = Columns {
+        starts: vec![0; outputs / OUTPUTS_PER_LOAD],
+        pairs: vec![0; outputs],
+        weights: vec![0; outputs],
+    };
     for x in 0..outputs {
         let (start, (left, weight)) = (&mut columns.starts[x / OUTPUTS_PER_LOAD], column(x));
         if x % OUTPUTS_PER_LOAD == 0 {

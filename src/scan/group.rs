@@ -112,7 +112,12 @@ fn strongest_first(hits: &mut [Hit]) {
 
 /// One box per object, strongest first.
 pub(crate) fn group(windows: Vec<Hit>) -> Vec<Hit> {
-    let mut merged = merge(windows, JOINING_OVERLAP);
+    group_with(windows, |_, _, _| ())
+}
+
+/// As [`group`], calling `join` as [`merge`] does.
+pub(crate) fn group_with(windows: Vec<Hit>, join: impl FnMut(&Hit, &Hit, f32)) -> Vec<Hit> {
+    let mut merged = merge(windows, JOINING_OVERLAP, join);
     strongest_first(&mut merged);
     let (mut kept, mut grid) = (Vec::<Hit>::new(), Grid::suiting(&merged));
     for hit in until_stopped(merged) {
@@ -130,7 +135,8 @@ pub(crate) fn group(windows: Vec<Hit>) -> Vec<Hit> {
 
 /// Joins each window to the strongest one that it overlaps enough. A group's box is the weighted
 /// mean; its strength is the root of the total weight, so many weak windows can match a strong one.
-pub(crate) fn merge(mut windows: Vec<Hit>, overlap: f32) -> Vec<Hit> {
+/// `join` is told each window's leader, the window, and its share of the group's weight so far.
+pub(crate) fn merge(mut windows: Vec<Hit>, overlap: f32, mut join: impl FnMut(&Hit, &Hit, f32)) -> Vec<Hit> {
     strongest_first(&mut windows);
     let (mut groups, mut grid) = (Vec::<Group>::new(), Grid::suiting(&windows));
     for hit in until_stopped(windows) {
@@ -144,6 +150,7 @@ pub(crate) fn merge(mut windows: Vec<Hit>, overlap: f32) -> Vec<Hit> {
         });
         let (group, weight) = (&mut groups[index], (BASE_WEIGHT + hit.strength.min(STRONGEST)).powi(2));
         group.weight += weight;
+        join(&group.leader, &hit, weight / group.weight);
         for (sum, value) in group.sums.iter_mut().zip([hit.bounds.centre, hit.bounds.size].as_flattened()) {
             *sum += weight * value;
         }

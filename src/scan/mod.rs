@@ -9,7 +9,7 @@ mod refine;
 mod tiles;
 mod turning;
 
-pub(crate) use group::{Bounds, Hit, group, merge};
+pub(crate) use group::{Bounds, Hit, group, group_with, merge};
 pub use lanes::{Program, Survivors};
 pub use refine::Landmarks;
 pub(crate) use refine::{BATCH, Batch, CANDIDATES_PER_BATCH, Candidate, Look};

@@ -27,8 +27,12 @@ fn gain(window: GreyView, family: Family) -> Option<i32> {
     let gain = match family {
         Family::Granular => {
             let cell = |x: u8, y: u8| granule(window, Granule { x: 2 * x, y: 2 * y, scale: 1 });
-            let step =
-                |x, y| ((cell(x, y) - cell(x + 2, y)).abs() + (cell(x, y) - cell(x, y + 2)).abs() + 1) / 2;
+            let step = |x, y| {
+                ((cell(x, y + 1) - cell(x + 2, y + 1)).abs()
+                    + (cell(x + 1, y) - cell(x + 1, y + 2)).abs()
+                    + 1)
+                    / 2
+            };
             let steps: Vec<_> =
                 (0..height / 2 - 2).flat_map(|y| (0..width / 2 - 2).map(move |x| step(x, y))).collect();
             let count = steps.len() as f32;

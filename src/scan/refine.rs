@@ -47,6 +47,14 @@ impl Candidate {
         Hit { bounds, angle: self.degrees as f32, strength: self.strength, source }
     }
 
+    /// Moves its landmarks a share of the way to another's on the same object, if they lean alike.
+    pub fn blend_landmarks(&mut self, other: &Self, share: f32) {
+        if (self.degrees - other.degrees).to_radians().cos() > 0.85 {
+            let pairs = self.landmarks.as_flattened_mut().iter_mut().zip(other.landmarks.as_flattened());
+            pairs.for_each(|(own, other)| *own += share * (other - *own));
+        }
+    }
+
     /// From box widths about its middle, upright and facing the usual way, to the image.
     fn frame(&self) -> Affine {
         Affine::about(self.centre, [0, 0], [self.flip() * self.width, self.width], self.degrees)
@@ -235,14 +243,20 @@ impl Batch {
     /// The bytes that a regressor reads of one lane: row by row the edge plane, then the 2x2 means.
     pub fn descriptor(&mut self, lane: usize) -> &[u8] {
         let (layout, Size { width, height }) = (&self.planes.layout, self.planes.window);
-        let (bytes, across) = (&self.planes.bytes[lane..], layout.offset(0, 1, 0));
+        let cells =
+            |plane, x, y| self.planes.bytes[layout.offset(plane, x, y) + lane..].chunks(layout.spacing);
         self.descriptor.resize(Regressor::descriptor_len(self.planes.window), 0);
         let (edges, means) = self.descriptor.split_at_mut(width * height);
-        for (out, plane, step) in [(edges, EDGE_PLANE, 1), (means, 1, 2)] {
-            for (y, row) in out.chunks_exact_mut(width / step).enumerate() {
-                let first = layout.offset(plane, 0, y * step);
-                row.iter_mut().enumerate().for_each(|(x, out)| *out = bytes[first + x * step * across]);
-            }
+        for (y, row) in edges.chunks_exact_mut(width).enumerate() {
+            let pairs = cells(EDGE_PLANE, 0, y).zip(cells(EDGE_PLANE, 1, y));
+            row.as_chunks_mut()
+                .0
+                .iter_mut()
+                .zip(pairs)
+                .for_each(|(out, (even, odd))| *out = [even[0], odd[0]]);
+        }
+        for (y, row) in means.chunks_exact_mut(width / 2).enumerate() {
+            row.iter_mut().zip(cells(1, 0, 2 * y)).for_each(|(out, cell)| *out = cell[0]);
         }
         &self.descriptor
     }
