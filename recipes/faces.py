@@ -37,12 +37,15 @@ class Recipe:
     least_size: float
     """In the original photo. Tiny faces teach a small model that blur is a sign of a face."""
     options: dict[str, Any] = field(default_factory=dict)
+    wild_repeats: int = 1
+    """How often a face with real surroundings counts. FairFace's are most of the data, and the easiest."""
 
     def dataset(self, faces: Sequence[Face], others: Sequence[bc.Photo]) -> bc.Dataset:
         """The faces that suit this model and the other photos, without those kept back for the card."""
         crops = [
             face.photo()
             for face in faces
+            for _ in range(1 if face.source == "fairface" else self.wild_repeats)
             if face.eye_share >= self.least_eye_share
             and abs(face.roll) <= self.most_roll
             and face.confidence >= self.least_confidence
@@ -56,21 +59,17 @@ class Recipe:
 
 _REFINED = {
     "context": 2,
-    "scale_step": 1.2,
     "wear": 0.25,
-    "rounds": 800,
-    "detection_rate": 0.945,
-    "loss_shape": -22,
-    "rare_below": 8e-4,
+    "detection_rate": 0.96,
+    "objects_per_megapixel": 10,
     "focus": 0.15,
     "granule_cost": 0,
-    "positives": 50_000,
-    "negatives": 25_000,
+    "positives": 70_000,
+    "negatives": 35_000,
     "search_samples": 4096,
     "candidates": 1000,
-    "mining_windows": 180_000_000,
-    "refiner_context": 6,
-    "refiner_rounds": 600,
+    "mining_windows": 240_000_000,
+    "refiner_width": 28,
     "refiner_detection_rate": 0.99,
 }
 _STAGED = {
@@ -97,13 +96,16 @@ RECIPES = {
         {
             **_REFINED,
             "rotation": 10,
-            "refiners": 1,
+            "scale_step": 1.2,
             "rounds": 1000,
-            "detection_rate": 0.95,
+            "detection_rate": 0.955,
             "loss_shape": -28,
-            "refiner_rounds": 900,
-            "focus": 0.1,
+            "rare_below": 8e-4,
+            "refiners": 1,
+            "refiner_context": 6,
+            "refiner_rounds": 1600,
         },
+        wild_repeats=2,
     ),
     "face": Recipe(
         "granular",
@@ -113,17 +115,17 @@ RECIPES = {
         27,
         {
             **_REFINED,
-            "window": "22x22",
             "rotation": 20,
-            "rounds": 600,
-            "detection_rate": 0.95,
-            "loss_shape": -14,
+            "scale_step": 1.25,
+            "rounds": 800,
+            "loss_shape": -16,
             "rare_below": 2e-3,
             "refiners": 2,
-            "refiner_rounds": 800,
+            "refiner_context": 6,
+            "refiner_rounds": 2000,
             "branches": 2,
-            "mining_windows": 120_000_000,
         },
+        wild_repeats=2,
     ),
     "face-haar": Recipe("haar", 0.32, 15, 0.88, 0, {**_STAGED, "learner": "stump", "candidates": 1500}),
     "face-lbp": Recipe("lbp", 0.32, 15, 0.88, 0, {**_STAGED, "candidates": 200}),

@@ -1,7 +1,7 @@
 //! Where the feature search starts, and the steps it can take.
 
 use crate::features::{Family, Feature, Granular, Granule, Haar, Lbp, Mct};
-use crate::image::Size;
+use crate::image::{CONTRAST_PLANE, Size};
 
 /// The features that start the open list: for granules, the Haar-like patterns of equal squares.
 pub(super) fn seeds(family: Family, window: Size) -> Vec<Feature> {
@@ -15,6 +15,11 @@ pub(super) fn seeds(family: Family, window: Size) -> Vec<Feature> {
         Family::Lbp => Lbp::all(window).map(Feature::Lbp).collect(),
         Family::Mct => Mct::all(window).map(Feature::Mct).collect(),
     }
+}
+
+/// A seed like no other, which a random choice would seldom offer.
+pub(super) fn contrast(family: Family) -> Option<Feature> {
+    patterns(Granule { x: 0, y: 0, scale: CONTRAST_PLANE as u8 }).next().filter(|_| family == Family::Edges)
 }
 
 /// What the add operator chooses from.

@@ -97,8 +97,7 @@ impl Reader {
         mut sink: impl FnMut(Reading<S>),
     ) {
         let (family, is_light) = (self.family, recipe.is_light);
-        let (probe, source) =
-            (&recipe.place(family, &planes.layout), Source::new(planes, family, self.window));
+        let (probe, source) = (&recipe.place(&planes.layout), Source::new(planes, family, self.window));
         let gains =
             planes.gains[0].chunks_exact(S::i16s::LEN).zip(planes.gains[1].chunks_exact(S::i16s::LEN));
         for (index, (even, odd)) in gains.take(lanes.div_ceil(S::u8s::LEN)).enumerate() {

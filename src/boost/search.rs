@@ -60,7 +60,8 @@ impl Search<'_> {
     pub fn run(&self, seeds: &[Feature], random: &mut Random) -> Vec<Candidate> {
         let window = self.reader.window;
         let granules = operators::granules(self.reader.family, window);
-        let seeds = seeds.sample(random, self.effort.candidates).copied().collect();
+        let mut seeds: Vec<_> = seeds.sample(random, self.effort.candidates).copied().collect();
+        seeds.extend(operators::contrast(self.reader.family).filter(|seed| !seeds.contains(seed)));
         let mut open = self.race(self.in_parallel(seeds, |seed| self.binned(seed, 64)), self.effort.open);
         let mut closed: Vec<Candidate> = Vec::new();
         let mut listed: HashSet<_> = open.iter().map(|candidate| candidate.feature).collect();

@@ -33,7 +33,7 @@ impl Default for Settings {
             open: 8,
             steps: 8,
             granule_cost: 0.001,
-            granules_per_sign: 4,
+            granules_per_sign: 2,
         };
         Self { learner: Learner::Table, effort, seed: 0, threads: Threads::ALL }
     }

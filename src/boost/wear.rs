@@ -1,4 +1,4 @@
-//! What poor light, a poor camera, things in front and the image's edge do to an object.
+//! What poor light, a poor camera and the image's edge do to an object.
 
 use rand::prelude::*;
 
@@ -15,42 +15,6 @@ pub(super) struct Wear {
     noise: f32,
     /// The side (left, right, top, bottom) and the share of the window that lies outside the image.
     cut: (usize, f32),
-    cover: Option<Cover>,
-}
-
-/// Something round in front of the object, in shares of the picture's sides.
-struct Cover {
-    centre: [f32; 2],
-    radii: [f32; 2],
-    level: f32,
-}
-
-impl Cover {
-    fn draw(extent: f32, random: &mut Random) -> Self {
-        let (sin, cos) = random.random_range(0.0..std::f32::consts::TAU).sin_cos();
-        let radii = [(); 2].map(|()| random.random_range(0.2..0.55) / extent);
-        // It reaches towards the middle, and stops short of it.
-        let gap = random.random_range(0.05..0.3) / extent;
-        Self {
-            centre: [0.5 + cos * (radii[0] + gap), 0.5 + sin * (radii[1] + gap)],
-            radii,
-            level: random.random_range(0.0..140.0),
-        }
-    }
-
-    /// Its texture is the picture's own border, turned: a flat patch would mark the picture as a positive.
-    fn apply(&self, patch: &mut [u8], Size { width, height }: Size) {
-        let before = patch.to_vec();
-        for (index, pixel) in patch.iter_mut().enumerate() {
-            let (x, y) = (index % width, index / width);
-            let place = [x as f32 / width as f32, y as f32 / height as f32];
-            let distance: f32 = (0..2).map(|i| ((place[i] - self.centre[i]) / self.radii[i]).powi(2)).sum();
-            if distance < 1.0 {
-                *pixel = (self.level + 0.45 * f32::from(before[x % height * width + y * width / height / 3]))
-                    as u8;
-            }
-        }
-    }
 }
 
 impl Wear {
@@ -58,9 +22,6 @@ impl Wear {
     pub fn draw(chance: f64, extent: f32, random: &mut Random) -> Self {
         let [light, tone, blur, noise, cut] =
             [1.0, 1.0, 0.4, 0.4, 0.15].map(|share| f32::from(random.random_bool(chance * share)));
-        let cover = random
-            .random_bool(chance * std::env::var("COVER").map_or(0.0, |v| v.parse().unwrap()))
-            .then(|| Cover::draw(extent, random));
         let mut between = |low: f32, high: f32| random.random_range(low..high);
         Self {
             slope: [light * between(-0.5, 0.5), light * between(-0.3, 0.3)],
@@ -69,14 +30,10 @@ impl Wear {
             blur: blur * between(0.05, 0.33),
             noise: noise * between(2.0, 14.0),
             cut: (between(0.0, 4.0) as usize, cut * (0.5 - between(0.3, 0.45) / extent)),
-            cover,
         }
     }
 
     pub fn apply(&self, patch: &mut [u8], Size { width, height }: Size, random: &mut Random) {
-        if let Some(cover) = &self.cover {
-            cover.apply(patch, Size { width, height });
-        }
         if self.blur > 0.0 {
             let side = (self.blur * 256.0) as u32;
             let mut blur_line = |first: usize, step: usize, len: usize| {

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{Points, Probe};
-use crate::image::{EDGE_PLANE, GRANULE_SCALES, Size};
+use crate::image::{CONTRAST_PLANE, EDGE_PLANE, GRANULE_SCALES, Size};
 use crate::simd::{each, load, mean_up, multiply_high};
 
 /// A greater scale would not fit the upper byte of a signed word.
@@ -19,6 +19,7 @@ pub struct Granule {
     pub y: u8,
     /// The side is `1 << scale`: 1, 2, 4 or 8. The scales 5, 6 and 7 are edge strengths over sides
     /// 2, 4 and 8, at even places; the lowest bits of `x` and `y` then give the edges' direction.
+    /// Scale 4 is the whole patch's contrast at (0, 0), and a constant at (1, 0).
     pub scale: u8,
 }
 
@@ -37,13 +38,14 @@ impl Granule {
         granules.filter(move |granule| granule.fits(window))
     }
 
-    /// Every granule of a window, and every square of edge strength.
+    /// Every granule of a window, every square of edge strength, and the contrast.
     pub(crate) fn with_edges(window: Size) -> impl Iterator<Item = Self> {
         let even = Self::all(window).filter(|square| square.scale > 0 && (square.x | square.y) % 2 == 0);
         let directions = |Self { x, y, scale }| {
             (0..4).map(move |i| Self { x: x + i % 2, y: y + i / 2, scale: scale + GRANULE_SCALES as u8 })
         };
-        Self::all(window).chain(even.flat_map(directions))
+        let contrast = [0, 1].map(|x| Self { x, y: 0, scale: CONTRAST_PLANE as u8 });
+        Self::all(window).chain(even.flat_map(directions)).chain(contrast)
     }
 
     /// The x, y, width and height of the square.
@@ -58,7 +60,7 @@ impl Granule {
 
     pub(crate) fn fits(self, window: Size) -> bool {
         let ([x, y, side, _], plane) = (self.square().map(usize::from), usize::from(self.scale));
-        plane != GRANULE_SCALES
+        (plane != CONTRAST_PLANE || (x < 2 && y == 0))
             && plane < 2 * GRANULE_SCALES
             && x + side <= window.width
             && y + side <= window.height
@@ -115,7 +117,7 @@ impl Granular {
     }
 
     pub(super) fn reads_edges(&self) -> bool {
-        self.granules().any(|(granule, _)| granule.is_edge())
+        self.granules().any(|(granule, _)| usize::from(granule.scale) >= GRANULE_SCALES)
     }
 
     /// The same feature for an object that lies a quarter turn counter-clockwise in a square window.

@@ -152,19 +152,18 @@ impl Feature {
     }
 }
 
-/// The slabs, columns and rows of up to 16 reads, as three arrays so that placing them vectorises.
+/// Up to 16 reads. A word's low bytes are the slab, column and row, so that placing them vectorises.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Points([[u8; 16]; 3]);
+pub(crate) struct Points([u32; 16]);
 
 impl Points {
     /// From each read's plane, x and y.
     fn from_fn(point: impl Fn(usize) -> [u8; 3]) -> Self {
-        let mut points = [[0; 16]; 3];
-        for i in 0..16 {
+        Self(std::array::from_fn(|i| {
             let [plane, x, y] = point(i).map(u32::from);
-            [points[0][i], points[1][i], points[2][i]] = Layout::place(plane, x, y).map(|part| part as u8);
-        }
-        Self(points)
+            let [slab, column, row] = Layout::place(plane, x, y);
+            slab | column << 8 | row << 16
+        }))
     }
 }
 
@@ -181,12 +180,10 @@ pub(crate) struct Recipe {
 
 impl Recipe {
     #[inline(always)]
-    pub fn place(&self, family: Family, layout: &Layout) -> Probe {
-        let [slabs, columns, rows] = &self.points.0;
-        let mut offsets = [0; 16];
-        let reads = if matches!(family, Family::Granular | Family::Edges) { 8 } else { 16 };
-        for (i, offset) in offsets[..reads].iter_mut().enumerate() {
-            *offset = layout.short_offset([slabs[i].into(), columns[i].into(), rows[i].into()]);
+    pub fn place(&self, layout: &Layout) -> Probe {
+        let mut offsets = self.points.0;
+        for word in &mut offsets {
+            *word = layout.short_offset([*word & 255, *word >> 8 & 255, *word >> 16]);
         }
         Probe { offsets, weights: self.weights, offset: self.offset }
     }

@@ -5,7 +5,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::{EDGE_PLANE, Layout, Size};
+use super::{CONTRAST_PLANE, EDGE_PLANE, Layout, Size};
 use crate::simd::{each, multiply_high};
 
 /// The deviation that each patch is given, in grey levels.
@@ -40,7 +40,8 @@ fn accumulate(values: &[u8], sums: &mut [i32], squares: &mut [i32]) {
     }
 }
 
-/// Gives the middle of each patch the same mean and deviation.
+/// Gives the middle of each patch the same mean and deviation, and notes the contrast that it had: evened
+/// out, a blank wall can look like anything. That is relative to the mean, so dim objects do not suffer.
 #[inline(always)]
 pub(super) fn even_out<S: Simd>(simd: S, bytes: &mut [u8], layout: &Layout, window: Size) {
     let middle = |len: usize| (len / 8..len - len / 8).step_by(2);
@@ -54,9 +55,12 @@ pub(super) fn even_out<S: Simd>(simd: S, bytes: &mut [u8], layout: &Layout, wind
     let (mut means, mut gains) = (Words::new(layout.pitch), Words::new(layout.pitch));
     for (lane, (&sum, &square)) in sums.iter().zip(&squares).enumerate() {
         let mean = sum as f32 / count;
-        let deviation = (square as f32 / count - mean * mean).max(FLOOR * FLOOR).sqrt();
+        let deviation = (square as f32 / count - mean * mean).max(0.0).sqrt();
+        bytes[layout.offset(CONTRAST_PLANE, 0, 0) + lane] =
+            (220.0 * (deviation / (mean + 16.0)).sqrt()) as u8;
+        bytes[layout.offset(CONTRAST_PLANE, 1, 0) + lane] = 128;
         means.0[lane % 2][lane / 2] = (64.0 * mean) as i16;
-        gains.0[lane % 2][lane / 2] = (1024.0 * EVEN_DEVIATION / deviation) as i16;
+        gains.0[lane % 2][lane / 2] = (1024.0 * EVEN_DEVIATION / deviation.max(FLOOR)) as i16;
     }
     for at in (layout.spacing..layout.pitch).step_by(layout.spacing) {
         means.copy(0, at, layout.spacing.min(layout.pitch - at));

@@ -30,7 +30,7 @@ impl Preparation {
         simd: InstructionSet,
         threads: Threads,
     ) -> GreyView<'a> {
-        if let (Self::Luma, Some(grey)) = (self, image.as_grey()) {
+        if let (Self::Luma, Some(grey)) = (self, image.as_grey().filter(GreyView::is_compact)) {
             return grey;
         }
         let width = image.width().max(1);

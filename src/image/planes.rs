@@ -14,8 +14,10 @@ use crate::simd::{Aligned, WIDEST, each, load, mean_up, vectorised};
 /// Granules have sides 1, 2, 4 and 8.
 pub(crate) const GRANULE_SCALES: usize = 4;
 
+/// For a refiner, this plane holds the contrast that the patch had at (0, 0), and a constant at (1, 0).
+pub(crate) const CONTRAST_PLANE: usize = GRANULE_SCALES;
 /// This plane and the next two hold edge strengths over squares of side 2, 4 and 8.
-pub(crate) const EDGE_PLANE: usize = GRANULE_SCALES + 1;
+pub(crate) const EDGE_PLANE: usize = CONTRAST_PLANE + 1;
 const EDGE_PLANES_END: usize = 2 * GRANULE_SCALES;
 
 /// A width and a height in pixels.

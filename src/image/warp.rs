@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 
 use super::{GreyImage, GreyView, Pyramid};
 use crate::InstructionSet;
-use crate::simd::vectorised;
+use crate::simd::{WIDEST, vectorised};
 
 /// Outputs that are located, fetched and blended together, wherever the rows end.
 const RUN: usize = 256;
@@ -88,6 +88,11 @@ impl Pyramid<'_> {
 }
 
 impl GreyView<'_> {
+    /// False only for a part of an image that is itself far past the size limit.
+    pub(super) fn is_compact(&self) -> bool {
+        i32::try_from(self.raw().0.len()).is_ok()
+    }
+
     /// [`Pyramid::warp`] with no octaves: it aliases at ratios above 2.
     pub(crate) fn warp(
         &self,
@@ -97,7 +102,8 @@ impl GreyView<'_> {
         out: &mut [u8],
         simd: InstructionSet,
     ) {
-        if self.width() < 2 || self.height() < 2 {
+        // The kernel reads 2x2 pixels, at 31-bit offsets.
+        if self.width() < 2 || self.height() < 2 || !self.is_compact() {
             let (across, down) = (self.width(), self.height());
             let pixel = |x: usize, y: usize| self.row(y % down)[x % across];
             return GreyImage::from_fn(across.max(2), down.max(2), pixel)
@@ -105,7 +111,7 @@ impl GreyView<'_> {
                 .warp(map, border, width, out, simd);
         }
         vectorised!(simd, simd => {
-            let mut run = Run { corners: [[0; RUN]; 2], weights: [[0; RUN]; 2], upper: [0; RUN], lower: [0; RUN] };
+            let mut run = Run { corners: [0; RUN], weights: [[0; RUN]; 2], upper: [0; RUN], lower: [0; RUN] };
             for (index, out) in out.chunks_mut(RUN).enumerate() {
                 run.locate(simd, *self, map, border, [index * RUN, out.len(), width]);
                 run.fetch(*self, out.len());
@@ -117,7 +123,7 @@ impl GreyView<'_> {
 
 /// For each output: its top-left source pixel, the weights across and down, and the two pairs of pixels.
 struct Run {
-    corners: [[i32; RUN]; 2],
+    corners: [i32; RUN],
     weights: [[i32; RUN]; 2],
     upper: [u16; RUN],
     lower: [u16; RUN],
@@ -135,7 +141,7 @@ impl Run {
             let index = lanes + (first % width + at) as f32;
             let row = ((index + 0.5) * (1.0 / width as f32)).floor();
             let column = index - row * width as f32;
-            let mut outside = S::f32s::splat(simd, 0.0);
+            let (mut outside, mut corner) = (S::f32s::splat(simd, 0.0), S::i32s::splat(simd, 0));
             for axis in [1, 0] {
                 let position = column * across[axis] + row * down[axis] + start[axis];
                 let [whole, mut weight] = border.locate::<S>(position, sides[axis]);
@@ -143,9 +149,10 @@ impl Run {
                     outside = outside.max(-position).max(position - sides[axis] as f32);
                     weight = outside.simd_gt(BLANK_BEYOND).select(S::i32s::splat(simd, -1), weight);
                 }
-                whole.store_slice(&mut self.corners[axis][at..][..S::i32s::LEN]);
+                corner = corner * source.raw().1 as i32 + whole;
                 weight.store_slice(&mut self.weights[axis][at..][..S::i32s::LEN]);
             }
+            corner.store_slice(&mut self.corners[at..][..S::i32s::LEN]);
         }
     }
 
@@ -154,7 +161,7 @@ impl Run {
     fn fetch(&mut self, source: GreyView, len: usize) {
         let (pixels, stride) = source.raw();
         for i in 0..len.min(RUN) {
-            let at = self.corners[1][i] as u32 as usize * stride + self.corners[0][i] as u32 as usize;
+            let at = self.corners[i] as u32 as usize;
             // SAFETY: `Border::locate` gives only pixels with one to their right and a row below.
             // The stores are volatile only so that the compiler does not gather, which is slower.
             unsafe {
@@ -167,7 +174,9 @@ impl Run {
 
     #[inline(always)]
     fn blend(&self, out: &mut [u8]) {
-        for (i, out) in out.iter_mut().enumerate().take(RUN) {
+        let mut blended = [0; RUN];
+        // In whole vectors: a scalar tail would cost more than the surplus.
+        for (i, out) in blended.iter_mut().enumerate().take(out.len().next_multiple_of(WIDEST)) {
             let [x, y] = [self.weights[0][i] as u16, self.weights[1][i] as u16];
             let mix = |a: u16, b: u16, weight: u16| {
                 b.wrapping_sub(a).wrapping_mul(weight).wrapping_add((a << 8) + 128) >> 8
@@ -176,6 +185,7 @@ impl Run {
             let pixel = mix(across(self.upper[i]), across(self.lower[i]), y);
             *out = if x > 256 { 128 } else { pixel as u8 };
         }
+        out.copy_from_slice(&blended[..out.len()]);
     }
 }
 

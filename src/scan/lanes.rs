@@ -114,7 +114,7 @@ impl Program {
         for burst in &self.bursts {
             placed.clear();
             for step in &burst.steps {
-                placed.push((step.recipe.place(family, &planes.layout), &step.table[..]));
+                placed.push((step.recipe.place(&planes.layout), &step.table[..]));
             }
             match family == Family::Granular && burst.is_light {
                 true => tile.thin_out::<true>(burst, &placed, live),

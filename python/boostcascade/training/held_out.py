@@ -40,13 +40,15 @@ class Outcome:
         alarms = alarms[np.unique(np.geomspace(1, count, 12).astype(int)) - 1]
         return float(np.mean(1 / (1 + (self.objects[:, None] / alarms) ** 4)))
 
-    def scoring(self, alarms_per_megapixel: float) -> tuple[tuple[float, float, float], float]:
+    def scoring(self, alarms_per_megapixel: float, objects_per_megapixel: float = 0) -> tuple[tuple[float, float, float], float]:
         """The centre, spread and threshold of the scores, and the strength at that threshold."""
         hits = self.objects[self.objects > 0]
         if not len(hits):
             return (4.0, 2.0, 0.5), 4.0
         cut = self._cut(hits, alarms_per_megapixel)
-        centre, spread = _fit_curve(hits, np.append(self.false_alarms[:20_000], _WEAKEST))
+        # Crops bring no background with them, so how common objects are in use cannot be seen here.
+        hit_weight = objects_per_megapixel * self.megapixels / len(self.objects) or 1.0
+        centre, spread = _fit_curve(hits, np.append(self.false_alarms[:20_000], _WEAKEST), hit_weight)
         return (centre, spread, float(_curve(np.float64((cut - centre) / spread)))), cut
 
     def _cut(self, hits: NDArray[np.float64], alarms_per_megapixel: float) -> float:
@@ -69,11 +71,12 @@ def _curve(z: NDArray[np.float64] | np.float64) -> NDArray[np.float64]:
     return np.asarray(0.5 + 0.5 * z / np.sqrt(1 + z * z))
 
 
-def _fit_curve(hits: NDArray[np.float64], alarms: NDArray[np.float64]) -> tuple[float, float]:
+def _fit_curve(hits: NDArray[np.float64], alarms: NDArray[np.float64], hit_weight: float) -> tuple[float, float]:
     """The likeliest curve, with each class's labels softened by one doubt, as in Platt scaling."""
     strengths, which = np.unique(np.round(np.log(np.concatenate([hits, alarms])), 2), return_inverse=True)
     doubts = np.repeat([1 / (len(hits) + 2), 1 - 1 / (len(alarms) + 2)], [len(hits), len(alarms)])
-    right, wrong = np.bincount(which, 1 - doubts), np.bincount(which, doubts)
+    weights = np.repeat([hit_weight, 1], [len(hits), len(alarms)])
+    right, wrong = np.bincount(which, weights * (1 - doubts)), np.bincount(which, weights * doubts)
     centres = np.geomspace(_WEAKEST, max(hits[0], alarms[0]) + 1, 80)[:, None, None]
     spreads = centres * np.geomspace(0.05, 2, 16)[:, None]
     scores = _curve((np.exp(strengths) - centres) / spreads)

@@ -69,7 +69,7 @@ class Options:
     open_list: int = _between(1, 1000, 8)
     search_steps: int = _between(0, 1000)
     granule_cost: float = _between(0, 1, 0.001)
-    granules_per_sign: int = _between(2, 4, 4)
+    granules_per_sign: int = _between(2, 4, 2)
 
     detection_rate: float = _between(0.01, 1, 0.95)
     loss_shape: float = _between(-1000, 1000)
@@ -97,6 +97,7 @@ class Options:
     holdout: float = _between(0.01, 0.5)
     patience: float = _between(1, math.inf, 2.0)
     false_alarms_per_megapixel: float = _between(0, math.inf, 0.0)
+    objects_per_megapixel: float = _between(0, 1e6, 0.0)
 
     def as_dict(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if self.uses(name)}

@@ -14,6 +14,8 @@ from boostcascade.training.options import Options, even
 
 # The share of a candidate's earlier strength that a refiner adds to its own.
 _CARRY = 0.3
+# A refiner that only aligns sees every candidate, so its patch is kept small.
+_WIDEST_EARLY = 24
 # Each branch's range of eye distance over box width: 0.4 is a frontal face, 0.1 a profile.
 # They overlap, so that no face lies at the edge of two.
 _ANY_POSE = (0.0, math.inf)
@@ -83,7 +85,12 @@ def plan(options: Options, photos: Sequence[Photo]) -> list[Phase]:
             rounds=options.refiner_rounds,
             detection_rate=options.refiner_detection_rate,
         )
-        early = replace(last, rounds=max(1, last.rounds // 8), refiner_context=last.refiner_context // 2)
+        early = replace(
+            last,
+            rounds=max(1, last.rounds // 8),
+            refiner_width=min(last.refiner_width, _WIDEST_EARLY),
+            refiner_context=last.refiner_context // 2,
+        )
         phases += [Phase(early, is_decisive=False)] * (options.refiners - 1)
         phases += [
             Phase(last, True, index > 0, poses) for index, poses in enumerate(_POSES[options.branches])

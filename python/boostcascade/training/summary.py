@@ -21,7 +21,8 @@ _REASONS = {
 def finished_model(result: Result, reason: str, facts: dict[str, Any]) -> _native.Model:
     """The model with its scores calibrated and its card. The card holds no times, dates or paths."""
     outcome = result.outcome
-    scoring, cut = outcome.scoring(facts["options"]["false_alarms_per_megapixel"])
+    options = facts["options"]
+    scoring, cut = outcome.scoring(options["false_alarms_per_megapixel"], options["objects_per_megapixel"])
     held_out = {
         "objects": len(outcome.objects),
         "found": int((outcome.objects >= cut).sum()),
