@@ -113,6 +113,13 @@ def training():
     return f"{command} --time-limit 0.001", f"{command} --resume"
 
 
+def evaluation():
+    Image.fromarray(scene((10, 30))).save("a.png")
+    Path("boxes.csv").write_text("image,x,y,w,h\na.png,150,50,40,40\n")
+    pytest.importorskip("matplotlib", reason="needs the plots extra")
+    return (f"evaluate face boxes.csv --curve out.png {flag}" for flag in ("", "--overwrite"))
+
+
 def enrolment():
     for index, name in enumerate(["first/Ada", "second/Bo"]):
         Path(name).mkdir(parents=True)
@@ -130,7 +137,7 @@ def video_redaction():
     return "redact a.mp4 -o out.mp4 --style blur", "redact a.mp4 -o out.mp4 --overwrite"
 
 
-@pytest.mark.parametrize("job", [training, enrolment, photo_redaction, video_redaction])
+@pytest.mark.parametrize("job", [training, evaluation, enrolment, photo_redaction, video_redaction])
 def test_a_write_that_fails_or_is_killed_loses_nothing(job):
     first, second = job()
     assert run(*first.split()).exit_code == 0
@@ -141,7 +148,7 @@ def test_a_write_that_fails_or_is_killed_loses_nothing(job):
 
     full = run_capped(limited + COMMAND_LINE, second)
     (error,) = (line for line in full.stderr.splitlines() if line.startswith("Error: "))
-    assert full.returncode == 1 and "out." in error and error.endswith("File too large")
+    assert full.returncode == 1 and "out." in error and "File too large" in error and ".partial" not in error
     assert "Traceback" not in full.stderr and files() == before
 
     # Unless it is ignored, this signal ends the process at that byte, as SIGKILL would.

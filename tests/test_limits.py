@@ -86,7 +86,9 @@ def test_python_raises_value_error(folder, call, reason):
 
 
 def test_a_depth_model_that_accepts_every_window():
-    detector = bc.DepthDetector(_native.DepthModel.untrained("depth-difference", 0.1, 2, 48, (0.4, 8), None))
+    detector = bc.DepthDetector(
+        _native.DepthModel.untrained("depth-difference", 0.1, 2, 48, 0, (0.4, 8), None)
+    )
     assert len(detector.detect(np.full((240, 320), 2000, np.uint16), focal_px=150, threshold=0)) > 50
     with pytest.raises(ValueError, match="more than 4000000 windows"):
         detector.detect(np.full((2100, 2100), 2000, np.uint16), focal_px=150)

@@ -19,7 +19,7 @@ from boostcascade.depth import DepthDetector
 from boostcascade.depth.frames import as_frame
 from boostcascade.detector import Detector
 from boostcascade.images import ImageInput, as_array
-from boostcascade.outputs import new_file
+from boostcascade.outputs import new_file, replacing
 from boostcascade.training import summarise
 
 if TYPE_CHECKING:
@@ -159,8 +159,8 @@ def save_picture(
         _draw_votes(tables[index], votes)
     tables[0].set_ylabel("vote")
     _draw_survivors(below.subplots(), survivors)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(file, dpi=100)
+    with replacing(file) as partial:
+        figure.savefig(partial, format=file.suffix[1:], dpi=100)
     return file
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from boostcascade._extras import import_extra
 from boostcascade.evaluation.results import Evaluation
-from boostcascade.outputs import new_file
+from boostcascade.outputs import new_file, replacing
 
 _SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
@@ -54,6 +54,6 @@ def save_curve(evaluation: Evaluation, path: str | os.PathLike[str], *, overwrit
     for axes in (by_false_positives, by_recall):
         axes.set_ylim(0, 1.02)
         axes.grid(alpha=0.3)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(file, dpi=120)
+    with replacing(file) as partial:
+        figure.savefig(partial, format=file.suffix[1:], dpi=120)
     return file

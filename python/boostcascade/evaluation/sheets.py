@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from boostcascade.evaluation.cutouts import Cutout, cut_out
 from boostcascade.evaluation.results import Evaluation, Mistake
-from boostcascade.outputs import new_file
+from boostcascade.outputs import new_file, replacing
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -33,14 +33,15 @@ def save_sheets(
 ) -> list[Path]:
     """Write misses.png and false-alarms.png into `folder`, each with the worst mistake first."""
     paths = check_sheet_paths(folder, overwrite=overwrite)
-    Path(folder).mkdir(parents=True, exist_ok=True)
     for path, kind, mistakes in zip(
         paths, ("Misses", "False alarms"), (evaluation.misses, evaluation.false_alarms), strict=True
     ):
         worst = mistakes[:MISTAKES_PER_SHEET]
         shown = f"the worst {len(worst)} of {len(mistakes):,}" if mistakes else "none"
         legend = "Red: the mistake. Green: labelled objects. Blue: ignored regions."
-        _sheet(f"{kind} at threshold {evaluation.threshold:.3g}: {shown}.    {legend}", worst).save(path)
+        sheet = _sheet(f"{kind} at threshold {evaluation.threshold:.3g}: {shown}.    {legend}", worst)
+        with replacing(path) as partial:
+            sheet.save(partial, "PNG")
     return paths
 
 
