@@ -4,6 +4,7 @@ use fearless_simd::prelude::*;
 
 use super::{GreyImage, GreyView, Pyramid};
 use crate::InstructionSet;
+use crate::cancel::until_stopped;
 use crate::simd::vectorised;
 
 /// Outputs that are located, fetched and blended together, wherever the rows end.
@@ -106,7 +107,7 @@ impl GreyView<'_> {
         }
         vectorised!(simd, simd => {
             let mut run = Run { corners: [[0; RUN]; 2], weights: [[0; RUN]; 2], upper: [0; RUN], lower: [0; RUN] };
-            for (index, out) in out.chunks_mut(RUN).enumerate() {
+            for (index, out) in until_stopped(out.chunks_mut(RUN)).enumerate() {
                 run.locate(simd, *self, map, border, [index * RUN, out.len(), width]);
                 run.fetch(*self, out.len());
                 run.blend(out);
