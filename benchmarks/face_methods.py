@@ -36,6 +36,7 @@ COMMON = {
     "verbose": False,
 }
 SOFT = {"cascade": "soft", "learner": "table", "rounds": 250, "candidates": 600}
+SOFT |= {"granules_per_sign": 4, "threshold_gap": 1}  # As in the paper.
 STAGED = {"rounds": 500}
 RUNS: dict[str, dict[str, Any]] = {
     "granular": {"method": "granular", **SOFT},

@@ -59,7 +59,6 @@ class Recipe:
 
 _REFINED = {
     "context": 2,
-    "wear": 0.25,
     "objects_per_megapixel": 10,
     "granule_cost": 0,
     "positives": 70_000,
@@ -92,17 +91,18 @@ RECIPES = {
         31,
         {
             **_REFINED,
-            "rotation": 10,
+            "rotation": 8,
+            "wear": 0.45,
             "scale_step": 1.2,
             "rounds": 1000,
-            "detection_rate": 0.96,
+            "detection_rate": 0.95,
             "focus": 0.08,
             "loss_shape": -28,
             "rare_below": 8e-4,
             "refiners": 1,
             "refiner_width": 28,
             "refiner_context": 6,
-            "refiner_rounds": 1600,
+            "refiner_rounds": 2400,
         },
     ),
     "face": Recipe(
@@ -114,6 +114,7 @@ RECIPES = {
         {
             **_REFINED,
             "rotation": 20,
+            "wear": 0.25,
             "scale_step": 1.28,
             "rounds": 1000,
             "detection_rate": 0.94,
