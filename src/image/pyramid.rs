@@ -67,7 +67,11 @@ impl<'a> Pyramid<'a> {
     }
 
     /// Fills `out` with a tile. A pixel's value does not depend on which tile it is in.
+    /// Panics unless its ratio is positive and its columns fit an `i32`.
     pub fn resample(&self, tile: Tile, out: &mut GreyImage) {
+        // The unchecked loads rest on source columns that never run backwards.
+        let room = tile.x.max(0).abs_diff(i32::MAX) as usize;
+        assert!(tile.ratio > 0.0 && tile.width.saturating_add(WIDEST) <= room, "unusable {tile:?}");
         let (source, octave_ratio) = self.octave(tile.ratio);
         // Only a level under one pixel across is still twice as small as the last octave.
         let tile = Tile { ratio: (tile.ratio / octave_ratio).min(1.999), ..tile };
@@ -265,5 +269,13 @@ mod tests {
         let pyramid = Pyramid::new(ramp.view(), &mut storage, InstructionSet::preferred().unwrap());
         pyramid.resample(Tile { ratio: 3.0, x: 1, y: 0, width: 3, height: 1 }, &mut out);
         assert_eq!(out.pixels(), [16, 28, 40]);
+    }
+
+    #[test]
+    #[should_panic(expected = "unusable")]
+    fn a_tile_that_runs_backwards_is_refused() {
+        let (image, mut halves) = (GreyImage::from_fn(40, 4, |x, _| x as u8), Vec::new());
+        let pyramid = Pyramid::new(image.view(), &mut halves, InstructionSet::available()[0]);
+        pyramid.resample(Tile { ratio: -1.5, x: -20, y: 0, width: 30, height: 1 }, &mut GreyImage::default());
     }
 }
