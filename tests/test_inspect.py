@@ -111,3 +111,10 @@ def test_an_opencv_file_shows_its_shape_but_has_no_picture():
     outcome = run(str(stock), "--picture", "inside.png")
     assert outcome.exit_code == 1 and "cannot show the features" in outcome.stderr
     assert not Path("inside.png").exists()
+
+
+@pytest.mark.parametrize("card", ["my model", "[1]", "[" * 100_000], ids=["text", "list", "deep"])
+def test_a_card_that_is_no_json_object_is_named(card):
+    detector = bc.Detector(bc.Detector.load("face-fast")._model.finished((4, 2, 0.5), card))
+    with pytest.raises(bc.ModelError, match="card is not a JSON object"):
+        _ = detector.card

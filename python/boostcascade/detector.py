@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Generator, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, overload
@@ -27,6 +28,14 @@ def reusable(options: dict[str, Any]) -> dict[str, Any]:
     """Options of `detect` that serve many calls, although `angles` may be an iterator."""
     angles = options.get("angles")
     return options | {"angles": list(angles)} if isinstance(angles, Iterable) else options
+
+
+def parse_card(text: str) -> dict[str, Any]:
+    """A Rust program may have stored any text as a model's card."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(card := json.loads(text or "{}"), dict):
+            return card
+    raise _native.ModelError("the model's card is not a JSON object")
 
 
 class Detector:
@@ -197,8 +206,7 @@ class Detector:
     @property
     def card(self) -> dict[str, Any]:
         """How the model was trained, and how it did on held-out photos. Empty for an OpenCV file."""
-        card: dict[str, Any] = json.loads(self._model.card or "{}")
-        return card
+        return parse_card(self._model.card)
 
     def __repr__(self) -> str:
         model, count = self._model.up_to_refiner(0), self._model.refiners

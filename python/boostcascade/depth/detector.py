@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 from os import PathLike
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from boostcascade import _native
 from boostcascade.depth.frames import DepthInput, Unit, as_frame
 from boostcascade.detections import Detections
+from boostcascade.detector import parse_card
 
 DEFAULT_DEPTH_MODEL = "depth-face"
 
@@ -79,8 +79,7 @@ class DepthDetector:
     @property
     def card(self) -> dict[str, Any]:
         """How the model was trained, and how it did on held-out frames."""
-        card: dict[str, Any] = json.loads(self._model.card or "{}")
-        return card
+        return parse_card(self._model.card)
 
     def __repr__(self) -> str:
         return f"<DepthDetector: {self._model.weak_count} {self._model.features} weak classifiers>"
