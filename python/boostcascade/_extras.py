@@ -10,7 +10,7 @@ REQUIREMENTS = {
     "plots": ["matplotlib>=3.8"],
     "recognition": ["scikit-learn>=1.6", "scipy>=1.11"],
     "supervision": ["supervision>=0.25"],
-    "video": ["av>=18"],
+    "video": ["av>=19"],
 }
 
 
