@@ -40,7 +40,9 @@ class Outcome:
         alarms = alarms[np.unique(np.geomspace(1, count, 12).astype(int)) - 1]
         return float(np.mean(1 / (1 + (self.objects[:, None] / alarms) ** 4)))
 
-    def scoring(self, alarms_per_megapixel: float, objects_per_megapixel: float = 0) -> tuple[tuple[float, float, float], float]:
+    def scoring(
+        self, alarms_per_megapixel: float, objects_per_megapixel: float = 0
+    ) -> tuple[tuple[float, float, float], float]:
         """The centre, spread and threshold of the scores, and the strength at that threshold."""
         hits = self.objects[self.objects > 0]
         if not len(hits):
@@ -71,7 +73,9 @@ def _curve(z: NDArray[np.float64] | np.float64) -> NDArray[np.float64]:
     return np.asarray(0.5 + 0.5 * z / np.sqrt(1 + z * z))
 
 
-def _fit_curve(hits: NDArray[np.float64], alarms: NDArray[np.float64], hit_weight: float) -> tuple[float, float]:
+def _fit_curve(
+    hits: NDArray[np.float64], alarms: NDArray[np.float64], hit_weight: float
+) -> tuple[float, float]:
     """The likeliest curve, with each class's labels softened by one doubt, as in Platt scaling."""
     strengths, which = np.unique(np.round(np.log(np.concatenate([hits, alarms])), 2), return_inverse=True)
     doubts = np.repeat([1 / (len(hits) + 2), 1 - 1 / (len(alarms) + 2)], [len(hits), len(alarms)])
