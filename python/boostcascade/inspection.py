@@ -19,7 +19,7 @@ from boostcascade.depth import DepthDetector
 from boostcascade.depth.frames import as_frame
 from boostcascade.detector import Detector
 from boostcascade.images import ImageInput, as_array
-from boostcascade.outputs import new_file, replacing
+from boostcascade.outputs import new_plot, replacing
 from boostcascade.training import summarise
 
 if TYPE_CHECKING:
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 AnyDetector = Detector | DepthDetector
 
-_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 _FEATURES_SHOWN = 8
 _MOST_DEPTHS = 32
 _NAME_WIDTH, _LINE_WIDTH = 20, 100
@@ -132,19 +131,11 @@ def count_survivors(
     return Survivors(windows, depths, left.tolist())
 
 
-def check_picture_path(path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
-    """Raise whatever would stop `save_picture` from writing there."""
-    if Path(path).suffix.lower() not in _SUFFIXES:
-        raise ValueError(f"{os.fspath(path)}: the picture's name must end in one of {', '.join(_SUFFIXES)}")
-    import_extra("matplotlib.figure", "plots")
-    return new_file(path, overwrite=overwrite)
-
-
 def save_picture(
     detector: AnyDetector, survivors: Survivors, path: str | os.PathLike[str], *, overwrite: bool = False
 ) -> Path:
     """Draw the first features, their vote tables and the survivors. Needs the `plots` extra."""
-    file = check_picture_path(path, overwrite=overwrite)
+    file = new_plot(path, overwrite=overwrite)
     first = _weaks(detector)[:_FEATURES_SHOWN]
     figure = import_extra("matplotlib.figure", "plots").Figure(figsize=(13, 7.5), layout="constrained")
     above, below = figure.subfigures(2, 1)

@@ -10,7 +10,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from boostcascade._extras import import_extra
 from boostcascade._native import check_cancelled
+
+_PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
 
 class Inputs:
@@ -43,6 +46,14 @@ def new_file(path: str | os.PathLike[str], *, overwrite: bool) -> Path:
         raise FileExistsError(f"{file} exists; choose another name, or replace it with --overwrite")
     _check_parents(file)
     return file
+
+
+def new_plot(path: str | os.PathLike[str], *, overwrite: bool) -> Path:
+    """As `new_file`, for a figure: matplotlib must be installed, and able to write the format."""
+    if Path(path).suffix.lower() not in _PLOT_SUFFIXES:
+        raise ValueError(f"{os.fspath(path)}: the name must end in one of {', '.join(_PLOT_SUFFIXES)}")
+    import_extra("matplotlib.figure", "plots")
+    return new_file(path, overwrite=overwrite)
 
 
 def empty_folder(path: str | os.PathLike[str]) -> Path:

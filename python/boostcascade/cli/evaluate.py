@@ -15,10 +15,9 @@ from boostcascade.cli.messages import note, printable, wrote
 from boostcascade.datasets import read_dataset
 from boostcascade.datasets.heads_csv import read_depth_dataset
 from boostcascade.depth.detector import DepthDetector
-from boostcascade.evaluation.curve_picture import check_curve_path
 from boostcascade.evaluation.results import DEFAULT_FALSE_POSITIVES
 from boostcascade.evaluation.sheets import check_sheet_paths
-from boostcascade.outputs import empty_folder
+from boostcascade.outputs import empty_folder, new_plot
 
 
 class _CommandWithCountList(click.Command):
@@ -108,7 +107,7 @@ def evaluate(
       boostcascade evaluate MODEL photos/test --at 2 10 --sheets report
     """
     if curve:
-        check_curve_path(curve, overwrite=overwrite)
+        new_plot(curve, overwrite=overwrite)
     if sheets:
         check_sheet_paths(sheets, overwrite=overwrite)
     if save_mistakes:

@@ -14,7 +14,7 @@ from boostcascade.cli.detect_depth import camera_options, load_for_camera
 from boostcascade.cli.messages import printable_lines, wrote
 from boostcascade.demo import PHOTO
 from boostcascade.detector import Detector
-from boostcascade.outputs import Inputs
+from boostcascade.outputs import Inputs, new_plot
 
 
 @click.command(short_help="Show how a model was trained, and what it looks at.")
@@ -51,7 +51,7 @@ def inspect(
         raise click.UsageError("for a depth model, --picture needs a frame: --photo FRAME --focal-px PIXELS")
     if picture:
         Inputs([model, *photos]).check([picture], overwrite=overwrite)
-        inspection.check_picture_path(picture, overwrite=overwrite)
+        new_plot(picture, overwrite=overwrite)
     survivors = (
         inspection.count_survivors(detector, photos or [PHOTO], **camera) if picture or photos else None
     )

@@ -9,22 +9,12 @@ import numpy as np
 
 from boostcascade._extras import import_extra
 from boostcascade.evaluation.results import Evaluation
-from boostcascade.outputs import new_file, replacing
-
-_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
-
-
-def check_curve_path(path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
-    """Raise whatever would stop `save_curve`."""
-    if Path(path).suffix.lower() not in _SUFFIXES:
-        raise ValueError(f"{os.fspath(path)}: the curve's name must end in one of {', '.join(_SUFFIXES)}")
-    import_extra("matplotlib.figure", "plots")
-    return new_file(path, overwrite=overwrite)
+from boostcascade.outputs import new_plot, replacing
 
 
 def save_curve(evaluation: Evaluation, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
     """Draw both curves, with a dot at the evaluation's threshold. Needs the `plots` extra."""
-    file = check_curve_path(path, overwrite=overwrite)
+    file = new_plot(path, overwrite=overwrite)
     # A bare Figure needs no display, and leaves pyplot's state alone.
     figure = import_extra("matplotlib.figure", "plots").Figure(figsize=(10, 4.2), layout="constrained")
     by_false_positives, by_recall = figure.subplots(1, 2)
