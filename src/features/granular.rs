@@ -68,7 +68,7 @@ impl Granule {
 }
 
 /// One to four granules of each sign. Each sign's are averaged in pairs, so brightness cancels and
-/// all stays in bytes; of three, the largest counts twice.
+/// all stays in bytes; of three, the first counts twice: the rightmost, then the lowest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Granular {
     /// The positive granules, then the negative; each in descending order, so equal features are `==`.
@@ -168,7 +168,8 @@ impl Granular {
 }
 
 /// The difference of the two means, cut to a signed byte, times the lane's gain and the feature's
-/// scale. The product wraps, but only for a lone speck in a flat window.
+/// scale. The product wraps past a signed byte, which takes a difference of many times the window's
+/// mean step: a lone speck, or a lone edge in a large window.
 ///
 /// # Safety
 /// A vector at each of `lanes` past each of the probe's first eight offsets must lie in `bytes`.

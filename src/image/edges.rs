@@ -168,7 +168,7 @@ fn edge_gains<S: Simd>(simd: S, around: S::i16s) -> S::i16s {
 }
 
 /// The cell's upright, level, rising and falling edges. Each gradient is shared between the two
-/// directions nearest to it. `around` locates the 4x4 pixels. No strength passes 1,530, and no cell's total does.
+/// directions nearest to it. `around` locates the 4x4 pixels. A cell's four strengths total at most 1,532.
 #[inline(always)]
 fn strengths<S: Simd>(simd: S, bytes: &[u8], around: &[[usize; 4]; 4]) -> [[S::i16s; 2]; 4] {
     let mut sums = [[S::i16s::splat(simd, 0); 2]; 4];
