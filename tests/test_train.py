@@ -155,7 +155,7 @@ def interrupted(monkeypatch, rounds, /, *arguments, **options):
     ("stops", "options"),
     [
         ((1, 25), {"rounds": 70}),
-        ((12,), {"method": "haar"}),
+        ((12,), {"method": "haar", "wear": 0.8}),
         ((24, 9), {"rounds": 2, "refiners": 1, "refiner_rounds": 30, "refiner_width": 16}),
     ],
     ids=["soft", "staged", "refined"],

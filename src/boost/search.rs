@@ -11,7 +11,7 @@ use rand::prelude::*;
 use super::learner::{Cell, Learner};
 use super::samples::{BATCH, Reader};
 use super::{Random, operators};
-use crate::features::{Binning, Feature, ORDERED_BINS, Recipe};
+use crate::features::{Binning, Family, Feature, ORDERED_BINS, Recipe};
 use crate::image::Planes;
 use crate::simd::vectorised;
 
@@ -195,15 +195,17 @@ impl Search<'_> {
 
     /// The feature with bins that span its values on the first `lanes` samples of each class.
     fn binned(&self, feature: Feature, lanes: usize) -> Candidate {
-        const TRIAL_SCALE: u8 = 64;
+        // In a large window a lone edge is many times the mean step, and a granular value is one byte.
+        let is_large = self.reader.family == Family::Granular && self.reader.window.area() > 1600;
+        let trial_scale = if is_large { 24 } else { 64 };
         let mut binning = Binning::default();
         if self.reader.family.is_ordered() {
-            let recipe = feature.recipe(Binning { scale: TRIAL_SCALE, offset: 0 });
+            let recipe = feature.recipe(Binning { scale: trial_scale, offset: 0 });
             let [sum, squares] = vectorised!(self.reader.simd, simd => self.moments(simd, &recipe, lanes));
             let mean = sum as f32 / (2 * lanes) as f32;
             let deviation = (squares as f32 / (2 * lanes) as f32 - mean * mean).max(1e-3).sqrt();
             let (span, trial) =
-                ((ORDERED_BINS << self.reader.family.fine_bits()) as f32, feature.true_scale(TRIAL_SCALE));
+                ((ORDERED_BINS << self.reader.family.fine_bits()) as f32, feature.true_scale(trial_scale));
             binning.scale = (trial * span / (BINNED_DEVIATIONS * deviation)).max(1.0) as u8;
             binning.offset =
                 (span / 2.0 - (mean + 0.5) * feature.true_scale(binning.scale) / trial).round() as i16;

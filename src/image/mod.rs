@@ -17,7 +17,7 @@ pub(crate) use depth::{DepthIntegral, Total, sum_and_count};
 pub use grey::Preparation;
 pub(crate) use integral::TiltedRows;
 pub use integral::{IntegralImage, IntegralKind};
-pub(crate) use planes::{CONTRAST_PLANE, EDGE_PLANE, GRANULE_SCALES, Layout};
+pub(crate) use planes::{CONTRAST_PLANE, EDGE_PLANE, GRANULE_SCALES, Layout, WINDOW_SIDES};
 pub use planes::{PlaneKind, Planes, Size};
 pub use pyramid::{Pyramid, Tile};
 pub use view::{Channels, GreyImage, GreyView, ImageView, MAX_PIXELS};

@@ -20,6 +20,8 @@ pub(crate) const CONTRAST_PLANE: usize = GRANULE_SCALES;
 pub(crate) const EDGE_PLANE: usize = CONTRAST_PLANE + 1;
 const EDGE_PLANES_END: usize = 2 * GRANULE_SCALES;
 
+pub(crate) const WINDOW_SIDES: std::ops::RangeInclusive<usize> = 6..=96;
+
 /// A width and a height in pixels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Size {
@@ -33,6 +35,11 @@ impl Size {
     /// Width times height.
     pub fn area(self) -> usize {
         self.width * self.height
+    }
+
+    /// Whether a cascade can have a window of this size. The planes' margins rely on it.
+    pub(crate) fn is_window(self) -> bool {
+        [self.width, self.height].iter().all(|side| WINDOW_SIDES.contains(side) && side % 2 == 0)
     }
 }
 
@@ -122,7 +129,7 @@ impl Planes {
     /// least the window's.
     pub fn load_tile(&mut self, tile: GreyView, window: Size, kind: PlaneKind, simd: InstructionSet) {
         let (width, height) = (tile.width(), tile.height());
-        assert!(kind != PlaneKind::Edges);
+        assert!(kind != PlaneKind::Edges && window.is_window());
         assert!(width % 2 == 0 && height % 2 == 0 && width >= window.width && height >= window.height);
         // Integral images have one more row and column.
         let pitch = width / 2 + 1;
@@ -142,7 +149,7 @@ impl Planes {
 
     /// Makes a lane of each patch. A patch is one window's pixels, row by row.
     pub fn load_patches(&mut self, patches: &[&[u8]], window: Size, kind: PlaneKind, simd: InstructionSet) {
-        assert!(window.width < 128 && window.height < 128 && window.area() >= 16);
+        assert!(window.is_window());
         let lanes = patches.len().next_multiple_of(simd.lanes());
         let spacing = match patches.len() {
             // The planes of a few candidates cost no more than their pixels. A vector of lanes then

@@ -10,7 +10,7 @@ use crate::simd::{WIDEST, each, load, vectorised};
 /// Bilinear weights are in 1/256.
 const WEIGHT_BITS: u32 = 8;
 const ONE: u16 = 1 << WEIGHT_BITS;
-/// One 16-byte load holds both neighbours of this many outputs, at any ratio under 2.
+/// One 16-byte load holds both neighbours of this many outputs, at any ratio up to 2.
 const OUTPUTS_PER_LOAD: usize = 8;
 
 /// A rectangle of one level. It may reach past the image, whose edge pixels then repeat.
@@ -72,9 +72,13 @@ impl<'a> Pyramid<'a> {
         // The unchecked loads rest on source columns that never run backwards.
         let room = tile.x.max(0).abs_diff(i32::MAX) as usize;
         assert!(tile.ratio > 0.0 && tile.width.saturating_add(WIDEST) <= room, "unusable {tile:?}");
+        // The kernel's unchecked loads need columns that rise.
+        let end =
+            i32::try_from(tile.width.saturating_add(WIDEST)).ok().and_then(|len| tile.x.checked_add(len));
+        assert!(tile.ratio > 0.0 && end.is_some(), "{tile:?} is no part of a level");
         let (source, octave_ratio) = self.octave(tile.ratio);
         // Only a level under one pixel across is still twice as small as the last octave.
-        let tile = Tile { ratio: (tile.ratio / octave_ratio).min(1.999), ..tile };
+        let tile = Tile { ratio: (tile.ratio / octave_ratio).min(2.0), ..tile };
         let padded = out.reshape_padded(tile.width, tile.height, WIDEST);
         if tile.ratio == 1.0 {
             copy_tile(source, tile, padded);
@@ -251,7 +255,7 @@ mod tests {
         ) {
             let image = noise(width, height, 1);
             let plain = GreyImage::from_fn(tile_width, 9, |i, j| {
-                plain_pixel(&image, if ratio == 1.9999 { 1.999 } else { ratio }, x + i as i32, y + j as i32)
+                plain_pixel(&image, ratio, x + i as i32, y + j as i32)
             });
             for simd in InstructionSet::available() {
                 let (mut storage, mut out) = (Vec::new(), GreyImage::default());

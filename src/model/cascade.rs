@@ -6,14 +6,13 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::error::ensure;
 use crate::features::{Binning, Family, Feature};
-use crate::image::Size;
+use crate::image::{Size, WINDOW_SIDES};
 
 /// Votes, sums and thresholds are integers: this many make one unit of half the log odds.
 pub const VOTE_UNIT: f32 = 128.0;
 /// The bound on a threshold's size; its negative stands for "reject nothing".
 pub const MAX_THRESHOLD: i16 = 12_000;
 pub(super) const MAX_WEAKS: usize = 20_000;
-const WINDOW_SIDES: std::ops::RangeInclusive<usize> = 6..=96;
 
 /// One weak classifier, and the test that follows it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,7 +41,7 @@ impl Cascade {
     /// Checks the parts. With no weak classifiers, every window is accepted.
     pub fn new(window: Size, family: Family, weaks: Vec<Weak>) -> Result<Self> {
         ensure!(
-            [window.width, window.height].iter().all(|side| WINDOW_SIDES.contains(side) && side % 2 == 0),
+            window.is_window(),
             Model,
             "the window is {}x{}; its sides must be even, from {} to {}",
             window.width,

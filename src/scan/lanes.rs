@@ -99,6 +99,7 @@ impl Program {
     #[inline(always)]
     fn run_as<S: Simd>(&self, simd: S, family: Family, planes: &Planes, survivors: &mut Survivors) {
         let (source, lanes) = (Source::new(planes, self.family, self.window), planes.layout.lanes);
+        assert!(lanes.is_multiple_of(S::u8s::LEN), "planes for a narrower instruction set");
         let Survivors { margins: [even, odd], live, vector_lanes } = survivors;
         let gains = [&planes.gains[0][..lanes / 2], &planes.gains[1][..lanes / 2]];
         even.set_len(lanes / 2);

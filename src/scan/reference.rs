@@ -137,6 +137,15 @@ fn check_scan(family: Family, window: Size, staged: bool, image: Size, first: f6
 }
 
 #[test]
+fn the_largest_windows_match_the_plain_version() {
+    for (width, height) in [(96, 96), (94, 6), (6, 90)] {
+        let (window, image) = (Size { width, height }, Size { width: 104, height: 100 });
+        let accepted = (0..3).map(|seed| check_scan(Family::Granular, window, false, image, 1.0, seed));
+        assert!(accepted.sum::<usize>() > 0);
+    }
+}
+
+#[test]
 fn an_image_of_many_tiles_matches_the_plain_version() {
     let (window, image) = (Size { width: 10, height: 8 }, Size { width: 830, height: 260 });
     for family in [Family::Granular, Family::Haar] {
