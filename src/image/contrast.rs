@@ -73,9 +73,10 @@ pub(super) fn of_granules<S: Simd>(
 fn add_steps<S: Simd>(simd: S, cells: [&[u8]; 4], totals: &mut [u16]) {
     let cells = cells.map(|cells| &cells[..totals.len()]);
     for (index, totals) in totals.chunks_exact_mut(S::u8s::LEN).enumerate() {
-        // SAFETY: the cells were just cut to the totals' length.
-        let [a, b, c, d] =
-            each!(4, S::u8s::splat(simd, 0), |i| unsafe { load(simd, cells[i], index * S::u8s::LEN) });
+        let [a, b, c, d] = each!(4, S::u8s::splat(simd, 0), |i| {
+            // SAFETY: the cells were just cut to the totals' length.
+            unsafe { load(simd, cells[i], index * S::u8s::LEN) }
+        });
         let (low, high) = mean_up::<S>(a.max(b) - a.min(b), c.max(d) - c.min(d)).widen();
         for (totals, steps) in totals.chunks_exact_mut(S::u16s::LEN).zip([low, high]) {
             S::u16s::from_slice(simd, totals).saturating_add(steps).store_slice(totals);
