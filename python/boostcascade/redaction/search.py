@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from boostcascade.detections import Detections
 from boostcascade.detector import Detector, reusable
 
-THRESHOLD = 0.1
+THRESHOLD = 0.03
 _NEARLY_ALL = 0.8
 _BOXES_AT_ONCE = 256
 # A large false alarm spoils much of a picture, and a large face seldom scores low.
-_LARGE_SIZE_SHARE, _LARGE_THRESHOLD = 8 / 3, 0.2
+_LARGE_SIZE_SHARE, _LARGE_THRESHOLD = 8 / 3, 0.06
 
 
 class _Pass(NamedTuple):
