@@ -37,7 +37,7 @@ COMMON = {
 }
 SOFT = {"cascade": "soft", "learner": "table", "rounds": 250, "candidates": 600}
 SOFT |= {"granules_per_sign": 4, "threshold_gap": 1}  # As in the paper.
-STAGED = {"rounds": 500}
+STAGED = {"rounds": 500, "shrinkage": 1}
 RUNS: dict[str, dict[str, Any]] = {
     "granular": {"method": "granular", **SOFT},
     "granular, a tenth of the working set": {

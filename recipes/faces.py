@@ -69,7 +69,7 @@ _REFINED = {
     "refiner_detection_rate": 0.99,
 }
 _STAGED = {
-    "scale_step": 1.1,
+    "shrinkage": 1,
     "rounds": 4000,
     "positives": 16_000,
     "negatives": 10_000,

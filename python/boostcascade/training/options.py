@@ -182,7 +182,9 @@ def resolve(chosen: Mapping[str, Any], sizes: NDArray[np.float32], has_surroundi
         "min_size": max(min(float(window[0]), round(small_width, 1)), window[0] / 3),
         "positives": working,
         "negatives": working,
-        "shrinkage": 0.5 if chosen["learner"] == "table" else 1.0,
+        "shrinkage": 0.5 if chosen["learner"] in ("table", "stump") else 1.0,
+        # A stage has no margin to spare for an object that lies between two levels.
+        "scale_step": 1.15 if chosen["cascade"] == "soft" else 1.1,
         "search_samples": int(np.clip(count // 2, 2048, 8192)),
         "candidates": int(np.clip(count // 4, 400, 2000)) // (3 if chosen["features"] == "lbp" else 1),
         "search_steps": 8 if is_granular else 1,
