@@ -5,6 +5,7 @@
 YUNET is a folder with `yunet_s_640_640.onnx` and `yunet_s_dynamic.onnx`, from
 ShiqiYu/libfacedetection.train. It needs `opencv-python-headless<5` and `onnxruntime`.
 Each detector runs at full, half and quarter resolution. YuNet's time is its network's alone.
+The printed table also has the recall on CMU+MIT.
 """
 
 from __future__ import annotations
@@ -31,14 +32,14 @@ Contender = tuple[Finder, Callable[[Pixels], Callable[[], object]]]
 """What is scored, and a function that readies a frame and gives the call to be timed."""
 
 
-def ours(name: str, shrink: int) -> Contender:
-    find = native(bc.Detector.load(name), 24 * shrink)
+def ours(name: str, min_size: int, shrink: int) -> Contender:
+    find = native(bc.Detector.load(name), min_size * shrink)
     return find, lambda frame: partial(find, frame)
 
 
-def opencv(path: str, shrink: int) -> Contender:
+def opencv(path: str, min_size: int, shrink: int) -> Contender:
     """Scored through `boostcascade.cv`, which gives the same boxes sooner, and timed in OpenCV."""
-    scored, timed, least = cv.CascadeClassifier(path), cv2.CascadeClassifier(path), (24 * shrink,) * 2
+    scored, timed, least = cv.CascadeClassifier(path), cv2.CascadeClassifier(path), (min_size * shrink,) * 2
 
     def find(image: Pixels) -> Rows:
         boxes, votes = scored.detectMultiScale2(image, 1.1, 1, minSize=least)
@@ -47,7 +48,7 @@ def opencv(path: str, shrink: int) -> Contender:
     return find, lambda frame: partial(timed.detectMultiScale, frame, 1.1, 3, minSize=least)
 
 
-def yunet(folder: Path, shrink: int) -> Contender:
+def yunet(folder: Path, _min_size: int, shrink: int) -> Contender:
     scored = cv2.FaceDetectorYN.create(str(folder / "yunet_s_640_640.onnx"), "", (320, 320), 0.2)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -79,9 +80,9 @@ def main() -> None:
         parser.add_argument(name, type=Path)
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
-    test = TestSet.read(arguments.data, "fddb")
-    frames = [np.asarray(Image.fromarray(image).resize((640, 480))) for image in test.images[::70]]
-    makers: dict[str, Callable[[int], Contender]] = {
+    fddb, cmu = (TestSet.read(arguments.data, name) for name in ("fddb", "cmu_mit"))
+    frames = [np.asarray(Image.fromarray(image).resize((640, 480))) for image in fddb.images[::70]]
+    makers: dict[str, Callable[[int, int], Contender]] = {
         **{name: partial(ours, name) for name in ("face", "face-fast", "face-haar", "face-lbp")},
         "OpenCV Haar alt2": partial(opencv, cv.data.haarcascades + "haarcascade_frontalface_alt2.xml"),
         "OpenCV LBP": partial(opencv, cv.data.lbpcascades + "lbpcascade_frontalface.xml"),
@@ -89,19 +90,18 @@ def main() -> None:
     }
     figure = Figure(figsize=(8, 5), layout="constrained")
     axes = figure.subplots()
-    print("| detector | full | half | quarter |\n|---|---|---|---|")
+    print("| detector | CMU+MIT | FDDB | at half size | at quarter size |\n|---|---|---|---|---|")
     for name, make in makers.items():
-        points = []
-        for find, ready in map(make, (1, 2, 4)):
-            times = [min(milliseconds(call) for _ in range(2)) for call in map(ready, frames)]
-            points.append((np.mean(times), test.recall(test.curve(find, 1 if name == "YuNet-s" else 2), 30)))
+        # OpenCV's YuNet holds its input size, so threads cannot share it.
+        points, threads = [], 1 if name == "YuNet-s" else 2
+        for shrink in (1, 2, 4):
+            find, ready = make(fddb.min_size, shrink)
+            times = [min(milliseconds(call) for _ in range(5)) for call in map(ready, frames)]
+            points.append((np.mean(times), fddb.recall(fddb.curve(find, threads), 30)))
         axes.semilogx(*zip(*points, strict=True), "o-" if name.startswith("face") else "s--", label=name)
-        print(
-            f"| {name} |",
-            " | ".join(f"{recall:.3f} in {ms:.2f} ms" for ms, recall in points),
-            "|",
-            flush=True,
-        )
+        on_cmu = cmu.recall(cmu.curve(make(cmu.min_size, 1)[0], threads), 20)
+        cells = " | ".join(f"{recall:.3f} in {ms:.2f} ms" for ms, recall in points)
+        print(f"| {name} | {on_cmu:.3f} | {cells} |", flush=True)
     axes.set(xlabel="ms per 640x480 frame, one thread", ylabel="recall on FDDB at 30 false positives")
     axes.set_title("Quarter, half and full resolution")
     axes.grid(alpha=0.3, which="both")
