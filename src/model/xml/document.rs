@@ -1,16 +1,18 @@
 //! From bytes of unknown origin to XML elements and the numbers in them.
 
+use std::borrow::Cow;
+use std::fmt::Display;
 use std::str::FromStr;
 
-use roxmltree::{Document, ParsingOptions};
+use quick_xml::Reader;
+use quick_xml::events::Event;
 
 use super::MAX_XML_BYTES;
 use crate::error::ensure;
 use crate::{Error, Result};
 
 const MAX_DEPTH: usize = 32;
-const MAX_TAG_BYTES: usize = 512;
-const MAX_XML_NODES: u32 = 4_000_000;
+const MAX_ELEMENTS: usize = 4_000_000;
 
 /// Runs `read` on the document's root element.
 pub(super) fn with_root<T>(bytes: &[u8], read: impl FnOnce(Element) -> Result<T>) -> Result<T> {
@@ -27,72 +29,80 @@ pub(super) fn with_root<T>(bytes: &[u8], read: impl FnOnce(Element) -> Result<T>
         "this is an HTML page, not a cascade; download the raw file, not the page that shows it"
     );
     ensure!(text.starts_with('<'), Model, "this is not an XML file");
-    let text = plain_elements(text)?;
-    let options = ParsingOptions { nodes_limit: MAX_XML_NODES, ..ParsingOptions::default() };
-    let document = Document::parse_with_options(&text, options)
-        .map_err(|error| Error::Model(format!("the XML is damaged or cut short: {error}")))?;
-    read(Element(document.root_element()))
+    read(Element(&entries(text)?))
 }
 
-/// Blanks comments and declarations, where OpenCV allows what XML does not, and refuses what would
-/// cost the XML parser unbounded stack or time. Line numbers are kept for its messages.
-fn plain_elements(mut rest: &str) -> Result<String> {
-    let (mut plain, mut depth) = (String::with_capacity(rest.len()), 0usize);
-    let cut_short = || Error::Model("the XML is damaged or cut short: a tag or comment never ends".into());
-    while let Some(start) = rest.find('<') {
-        plain.push_str(&rest[..start]);
-        rest = &rest[start..];
-        if let Some((open, close)) =
-            [("<!--", "-->"), ("<?", "?>")].into_iter().find(|(open, _)| rest.starts_with(open))
-        {
-            let (skipped, after) = rest[open.len()..].split_once(close).ok_or_else(cut_short)?;
-            plain.push(' ');
-            plain.extend(skipped.matches('\n'));
-            rest = after;
-            continue;
+/// One element. Those inside it follow it in the list.
+struct Entry<'a> {
+    name: &'a str,
+    text: Cow<'a, str>,
+    descendants: usize,
+}
+
+impl<'a> Entry<'a> {
+    /// A comment parts words, as it does in OpenCV.
+    fn add_text(&mut self, text: Cow<'a, str>) {
+        if self.text.is_empty() {
+            self.text = text;
+        } else {
+            self.text.to_mut().extend([" ", &text]);
         }
-        let (tag, after) = rest.split_at(tag_length(rest).ok_or_else(cut_short)?);
-        ensure!(
-            tag.len() <= MAX_TAG_BYTES && !tag.starts_with("<!") && !tag.contains("xmlns"),
-            Model,
-            "this is not an OpenCV cascade: it has a DTD, CDATA, namespaces or a very long tag"
-        );
-        if tag.starts_with("</") {
-            depth = depth.saturating_sub(1);
-        } else if !tag.ends_with("/>") {
-            depth += 1;
-            ensure!(depth <= MAX_DEPTH, Model, "the XML is nested more than {MAX_DEPTH} deep");
-        }
-        plain.push_str(tag);
-        rest = after;
     }
-    Ok(plain)
 }
 
-/// The bytes up to and including the first `>` outside quotes.
-fn tag_length(text: &str) -> Option<usize> {
-    let mut quote = None;
-    for (index, byte) in text.bytes().enumerate() {
-        match (quote, byte) {
-            (None, b'>') => return Some(index + 1),
-            (None, b'"' | b'\'') => quote = Some(byte),
-            (Some(open), _) if open == byte => quote = None,
+/// The root and everything in it. Comments are not checked, as OpenCV allows in them what XML does not.
+fn entries(text: &str) -> Result<Vec<Entry<'_>>> {
+    let damaged = |at: u64, cause: &dyn Display| {
+        let line = 1 + text.bytes().take(at as usize).filter(|&byte| byte == b'\n').count();
+        Error::Model(format!("the XML is damaged or cut short at line {line}: {:.200}", cause.to_string()))
+    };
+    let mut reader = Reader::from_str(text);
+    reader.config_mut().trim_text_start = true;
+    reader.config_mut().allow_dangling_amp = true;
+    let (mut entries, mut open) = (Vec::<Entry>::new(), Vec::new());
+    while entries.is_empty() || !open.is_empty() {
+        let event = reader.read_event().map_err(|error| damaged(reader.error_position(), &error))?;
+        let (end, inner) = (reader.buffer_position(), open.last().copied());
+        match (event, inner) {
+            (ref event @ (Event::Start(ref tag) | Event::Empty(ref tag)), _) => {
+                ensure!(open.len() < MAX_DEPTH, Model, "the XML is nested more than {MAX_DEPTH} deep");
+                ensure!(entries.len() < MAX_ELEMENTS, Model, "the XML has more than {MAX_ELEMENTS} elements");
+                let is_empty = matches!(event, Event::Empty(_));
+                open.extend((!is_empty).then_some(entries.len()));
+                // Taken from the file, as the event lends its name only briefly.
+                let start = end as usize - tag.len() - if is_empty { "/>" } else { ">" }.len();
+                let name = &text[start..][..tag.name().0.len()];
+                entries.push(Entry { name, text: Cow::default(), descendants: 0 });
+            }
+            (Event::End(_), Some(inner)) => {
+                entries[inner].descendants = entries.len() - inner - 1;
+                open.pop();
+            }
+            (Event::Text(words), Some(inner)) => entries[inner].add_text(words.into_inner()),
+            // Left as it is, so that a number with one in it is refused.
+            (Event::GeneralRef(name), Some(inner)) => entries[inner].add_text(format!("&{};", &*name).into()),
+            (Event::DocType(_) | Event::CData(_), _) => {
+                return Err(Error::Model("this is not an OpenCV cascade: it has a DTD or CDATA".into()));
+            }
+            (Event::Eof, _) => return Err(damaged(end, &"the root element never ends")),
             _ => {}
         }
     }
-    None
+    Ok(entries)
 }
 
+/// An entry and its descendants.
 #[derive(Clone, Copy)]
-pub(super) struct Element<'a>(roxmltree::Node<'a, 'a>);
+pub(super) struct Element<'a>(&'a [Entry<'a>]);
 
 impl<'a> Element<'a> {
     pub fn name(self) -> &'a str {
-        self.0.tag_name().name()
+        self.0[0].name
     }
 
     pub fn children(self) -> impl Iterator<Item = Self> {
-        self.0.children().filter(roxmltree::Node::is_element).map(Self)
+        let mut rest = &self.0[1..];
+        std::iter::from_fn(move || rest.split_off(..=rest.first()?.descendants).map(Self))
     }
 
     pub fn find(self, name: &str) -> Option<Self> {
@@ -104,7 +114,7 @@ impl<'a> Element<'a> {
     }
 
     pub fn text(self) -> &'a str {
-        self.0.text().unwrap_or_default().trim().trim_matches('"')
+        self.0[0].text.trim_ascii().trim_matches('"')
     }
 
     pub fn words(self) -> Vec<&'a str> {
@@ -113,9 +123,11 @@ impl<'a> Element<'a> {
 
     /// The element's text, which must be `N` words.
     pub fn exactly<const N: usize>(self) -> Result<[&'a str; N]> {
-        self.words().try_into().map_err(|words: Vec<_>| {
-            Error::Model(format!("<{}> holds {} values, not {N}", self.name(), words.len()))
-        })
+        let mut rest = self.text().split_ascii_whitespace();
+        let words = [(); N].map(|()| rest.next().unwrap_or_default());
+        let fits = !words.contains(&"") && rest.next().is_none();
+        ensure!(fits, Model, "<{:.40}> holds {} values, not {N}", self.name(), self.words().len());
+        Ok(words)
     }
 }
 

@@ -8,7 +8,7 @@ use crate::{Error, Result};
 pub(super) fn cascade(bytes: &[u8]) -> Result<XmlCascade> {
     with_root(bytes, |root| {
         let name = root.name();
-        ensure!(name == "opencv_storage", Model, "this is not an OpenCV cascade: its root is <{name}>");
+        ensure!(name == "opencv_storage", Model, "this is not an OpenCV cascade: its root is <{name:.40}>");
         match root.children().next().filter(|model| model.find("stages").is_some()) {
             Some(model) if model.find("size").is_some() && model.find("stageType").is_none() => old(model),
             Some(model) => current(model),
@@ -44,7 +44,7 @@ fn current(model: Element) -> Result<XmlCascade> {
     let only_stumps = (stages.children().filter_map(|stage| stage.find("weakClassifiers")))
         .flat_map(Element::children)
         .filter_map(|tree| tree.find("leafValues"))
-        .all(|leaves| leaves.words().len() == 2);
+        .all(|leaves| leaves.text().split_ascii_whitespace().count() == 2);
     let stages = list("stage", stages, |stage| {
         Ok(Stage {
             threshold: real(stage.child("stageThreshold")?.text())?,

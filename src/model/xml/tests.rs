@@ -54,6 +54,14 @@ fn the_old_format_means_the_same() {
 }
 
 #[test]
+fn comments_part_words_and_empty_elements_hold_nothing() {
+    let xml = OLD.replace("8 6", "8<!-- é -->6").replace("<stages>", "<é b='>'/><note>R&D</note><stages>");
+    assert_eq!(XmlCascade::parse(xml.as_bytes()).unwrap(), haar());
+    assert_refused(&OLD.replace("8 6", "8 6&#48;"), "<size> holds 3 values, not 2");
+    assert_refused(&OLD.replace("</tilted>", "</tilt>"), "at line 3");
+}
+
+#[test]
 fn child_fields_are_ignored_among_stumps() {
     assert_eq!(XmlCascade::parse(lbp().to_xml().replace(" 0 -1 0 ", " 7 0 0 ").as_bytes()).unwrap(), lbp());
 }
@@ -73,6 +81,7 @@ fn other_kinds_of_file_are_named() {
 fn costly_documents_are_refused() {
     assert_refused(&"<a>".repeat(100_000), "nested");
     assert_refused(&"<a b='/>'><!-- </a> -->".repeat(100_000), "nested");
+    assert_refused(&format!("<a>{}", "<b/>".repeat(4_000_000)), "elements");
     assert_refused("<!DOCTYPE a [<!ENTITY b 'c'>]><a>&b;</a>", "DTD");
     assert_refused(&" ".repeat(MAX_XML_BYTES + 1), "larger than");
 }
