@@ -5,22 +5,50 @@
 //! better. The first stage stays, as it decides which windows are skipped, and so does the last,
 //! whose sum is reported.
 
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use super::plan::{Plan, Stage};
 use super::sweep::Sweep;
 use crate::image::GreyImage;
 
-pub(super) fn sort_stages(plan: &mut Plan) {
-    if plan.stages.len() < 4 {
-        return;
+/// Finding the order costs about what it saves on this many pixels, so a short job does without.
+pub(super) const WORTHWHILE_PIXELS: usize = 1 << 20;
+
+#[derive(Default)]
+pub(super) struct StageOrder {
+    pixels_scanned: AtomicUsize,
+    best: OnceLock<Vec<usize>>,
+}
+
+impl StageOrder {
+    /// The plan's stages, for a scan of so many pixels.
+    pub fn stages<'a>(&self, plan: &'a Plan, pixels: usize) -> Vec<&'a Stage> {
+        if self.best.get().is_none() {
+            let before = self.pixels_scanned.fetch_add(pixels, Ordering::Relaxed);
+            // Only one thread crosses the mark. No other waits for it, so a fork cannot strand one.
+            if before < WORTHWHILE_PIXELS && before + pixels >= WORTHWHILE_PIXELS {
+                let _ = self.best.set(best_order(plan));
+            }
+        }
+        match self.best.get() {
+            Some(order) => order.iter().map(|&index| &plan.stages[index]).collect(),
+            None => plan.stages.iter().collect(),
+        }
     }
-    let sample = clouds(plan.window.0 + 191, plan.window.1 + 127);
-    let rates = Sweep::default().pass_rates(plan, sample.view());
-    let rank = |(stage, rate): (Stage, f64)| (-rate.ln() / cost(&stage), stage);
-    let mut ranked: Vec<_> = plan.stages.drain(..).zip(rates).map(rank).collect();
-    if let [_, middle @ .., _] = &mut ranked[..] {
-        middle.sort_by(|a, b| b.0.total_cmp(&a.0));
+}
+
+fn best_order(plan: &Plan) -> Vec<usize> {
+    let mut order: Vec<_> = (0..plan.stages.len()).collect();
+    if let [_, middle @ .., _] = &mut order[..]
+        && middle.len() > 1
+    {
+        let sample = clouds(plan.window.0 + 191, plan.window.1 + 127);
+        let rates = Sweep::default().pass_rates(plan, sample.view());
+        let rank = |index: usize| -rates[index].ln() / cost(&plan.stages[index]);
+        middle.sort_by(|&a, &b| rank(b).total_cmp(&rank(a)));
     }
-    plan.stages.extend(ranked.into_iter().map(|(_, stage)| stage));
+    order
 }
 
 /// In corner reads, with a few more for the regrouping that follows each stage.

@@ -21,7 +21,6 @@ pub(super) struct Plan {
     /// `None` for LBP, which is not normalised.
     pub variance: Option<Variance>,
     pub patch: PatchShape,
-    /// Those between the first and the last may be in any order.
     pub stages: Vec<Stage>,
 }
 

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::fmt;
 use std::ops::Range;
 
-use super::order::sort_stages;
+use super::order::StageOrder;
 use super::plan::Plan;
 use super::reference::{self, OnHit, Walk};
 use super::sweep::Sweep;
@@ -23,14 +23,13 @@ thread_local! {
 pub struct Program {
     cascade: XmlCascade,
     plan: Option<Plan>,
+    order: StageOrder,
 }
 
 impl Program {
     /// Compiles a cascade.
     pub fn new(cascade: &XmlCascade) -> Self {
-        let mut plan = Plan::new(cascade);
-        plan.iter_mut().for_each(sort_stages);
-        Self { cascade: cascade.clone(), plan }
+        Self { cascade: cascade.clone(), plan: Plan::new(cascade), order: StageOrder::default() }
     }
 
     /// The cascade that was compiled.
@@ -82,7 +81,8 @@ impl Program {
         let Some(plan) = &self.plan else { return reference::scan(&self.cascade, strip, walk, simd, hit) };
         // Taken, not borrowed, so that `hit` may itself scan.
         let mut sweep = SWEEP.take();
-        sweep.scan(plan, strip, walk, simd, hit);
+        let stages = self.order.stages(plan, strip.width() * strip.height());
+        sweep.scan(plan, &stages, strip, walk, simd, hit);
         SWEEP.set(sweep);
     }
 }

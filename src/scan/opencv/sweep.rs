@@ -34,24 +34,41 @@ pub(super) struct Sweep {
 }
 
 impl Sweep {
-    /// The band must be at least as large as the window.
-    pub fn scan(&mut self, plan: &Plan, band: GreyView, walk: Walk, simd: InstructionSet, hit: OnHit) {
+    /// The band must be at least as large as the window. `stages` are the plan's, in any order
+    /// between the first and the last.
+    pub fn scan(
+        &mut self,
+        plan: &Plan,
+        stages: &[&Stage],
+        band: GreyView,
+        walk: Walk,
+        simd: InstructionSet,
+        hit: OnHit,
+    ) {
         // The bookkeeping gains from the bit instructions that come with each set.
-        dispatch!(simd.level, _simd => self.run(plan, band, walk, simd, hit));
+        dispatch!(simd.level, _simd => self.run(plan, stages, band, walk, simd, hit));
     }
 
     #[inline(always)]
-    fn run(&mut self, plan: &Plan, band: GreyView, walk: Walk, simd: InstructionSet, hit: OnHit) {
+    fn run(
+        &mut self,
+        plan: &Plan,
+        stages: &[&Stage],
+        band: GreyView,
+        walk: Walk,
+        simd: InstructionSet,
+        hit: OnHit,
+    ) {
         self.planes.build(band, walk.step, plan.planes(), simd);
         let field = self.start(plan, band, simd);
-        for (index, stage) in plan.stages.iter().enumerate() {
+        for (index, stage) in stages.iter().enumerate() {
             let crowded =
                 100 * self.groups.len() > CROWDED_PERCENT * field.rows * field.columns.div_ceil(LANES);
             let whole_field = crowded && stage.short.is_some();
             if index > 0 && !whole_field {
                 self.regroup();
                 if stage.short.is_none() && self.patches_pay(plan, stage) {
-                    self.filter_in_patches(plan, &plan.stages[index..], simd);
+                    self.filter_in_patches(plan, &stages[index..], simd);
                     break;
                 }
             }
@@ -167,7 +184,7 @@ impl Sweep {
     }
 
     /// Runs the stages in rounds. Each copies the survivors afresh, which fills the lanes again.
-    fn filter_in_patches(&mut self, plan: &Plan, mut stages: &[Stage], simd: InstructionSet) {
+    fn filter_in_patches(&mut self, plan: &Plan, mut stages: &[&Stage], simd: InstructionSet) {
         self.positions.clear();
         for group in &self.groups {
             self.positions.extend(each_lane(group.lanes).map(|lane| group.start + lane as u32));
@@ -200,7 +217,7 @@ impl Sweep {
     fn filter_patch(
         &mut self,
         plan: &Plan,
-        stages: &[Stage],
+        stages: &[&Stage],
         positions: &[u32; LANES],
         lanes: u16,
         simd: InstructionSet,

@@ -3,9 +3,11 @@
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg as Random;
 
+use super::order::{StageOrder, WORTHWHILE_PIXELS};
 use super::plan::Plan;
 use super::reference::{self, Walk};
 use super::resize::Resizer;
+use super::sweep::Sweep;
 use super::*;
 use crate::image::{GreyImage, GreyView};
 use crate::model::xml::{Branch, Features, HaarFeature, Node, Rect, Split, Stage, Tree, XmlCascade};
@@ -111,13 +113,15 @@ fn hits(scan: impl FnOnce(reference::OnHit)) -> Vec<(usize, usize, f64)> {
 
 #[test]
 fn every_instruction_set_agrees_with_the_reference() {
-    let mut total = 0;
+    let (mut total, mut reordered) = (0, 0);
     for seed in 0..240 {
         let random = &mut Random::seed_from_u64(seed);
         let largest = [12, 12, 26, 70][random.random_range(0..4)];
         let window = (random.random_range(6..largest), random.random_range(6..largest));
         let cascade = random_cascade(random, window, seed % 2 == 0);
-        assert!(Plan::new(&cascade).is_some());
+        let plan = Plan::new(&cascade).unwrap();
+        let sorted = StageOrder::default().stages(&plan, WORTHWHILE_PIXELS);
+        reordered += usize::from(sorted.iter().zip(&plan.stages).any(|(&a, b)| !std::ptr::eq(a, b)));
         let size = (window.0 + random.random_range(0..150), window.1 + random.random_range(0..40));
         let (image, program) = (random_image(random, size), Program::new(&cascade));
         let walk = Walk { step: random.random_range(1..=2), skips: random.random() };
@@ -126,9 +130,12 @@ fn every_instruction_set_agrees_with_the_reference() {
         for simd in sets {
             let found = hits(|hit| program.scan(image.view(), walk, simd, hit));
             assert!(found == expected, "seed {seed} on {}", simd.name());
+            let found = hits(|hit| Sweep::default().scan(&plan, &sorted, image.view(), walk, simd, hit));
+            assert!(found == expected, "seed {seed} on {}, with sorted stages", simd.name());
         }
         total += expected.len();
     }
+    assert!(reordered > 20, "only {reordered} cascades were reordered");
     assert!(total > 10_000, "only {total} hits were compared");
 }
 
