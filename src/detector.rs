@@ -65,7 +65,7 @@ pub struct Detection {
 pub struct Detector {
     model: Model,
     pub(crate) scanner: Scanner,
-    /// Made on first use, as training builds many detectors that only mine.
+    /// Made on first use, as training builds many detectors that never scan.
     stumps: OnceLock<Option<Scanner>>,
     pub(crate) looks: Vec<Look>,
 }
@@ -148,7 +148,7 @@ impl Detector {
         Ok(groups.into_iter().map(report).filter(|detection| detection.score >= threshold).collect())
     }
 
-    fn fastest_scanner(&self) -> &Scanner {
+    pub(crate) fn fastest_scanner(&self) -> &Scanner {
         // Made outside the lock, which a child forked meanwhile would find held for ever.
         let stumps = self.stumps.get().unwrap_or_else(|| {
             let made = Scanner::of_stumps(&self.model);

@@ -54,7 +54,8 @@ pub struct Mined {
 
 /// Scans a photo with the production scanner. The result depends on the arguments alone.
 pub fn mine(detector: &Detector, job: MiningJob) -> Result<Mined> {
-    let (scanner, simd, mut random) = (&detector.scanner, InstructionSet::preferred()?, stream(job.seed, 0));
+    let (scanner, simd, mut random) =
+        (detector.fastest_scanner(), InstructionSet::preferred()?, stream(job.seed, 0));
     if job.image.width() == 0 || job.image.height() == 0 {
         return Ok(Mined::default());
     }
