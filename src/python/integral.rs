@@ -26,7 +26,8 @@ fn integral_image<'py>(
     let grey = grey.ok_or_else(|| PyValueError::new_err("an integral image is made from a grey image"))?;
     let (py, simd) = (image.py(), InstructionSet::preferred()?);
     // NumPy asks for huge pages, without which a large table is mostly page faults.
-    let table = PyArray2::zeros(py, [grey.height() + 1, grey.width() + 1], false);
+    // SAFETY: `fill` writes every entry, and reads only those that it has written.
+    let table = unsafe { PyArray2::new(py, [grey.height() + 1, grey.width() + 1], false) };
     // SAFETY: the array was just made, so nothing else refers to its entries.
     let values = unsafe { table.as_slice_mut() }?;
     if values.len() < ENTRIES_WITH_GIL {

@@ -12,13 +12,13 @@ from .._native import group_rectangles
 Integers: TypeAlias = NDArray[np.int32] | tuple[()]
 Reals: TypeAlias = NDArray[np.float64] | tuple[()]
 
-_INT32 = np.iinfo(np.int32)
+_INT32_MAX = 2**31 - 1
 
 
 def count(value: SupportsIndex, name: str) -> int:
     """A whole number, brought into the range from 0 to OpenCV's largest."""
     try:
-        return min(max(operator.index(value), 0), _INT32.max)
+        return min(max(operator.index(value), 0), _INT32_MAX)
     except TypeError:
         raise TypeError(f"{name} must be a whole number, not {value!r}") from None
 
@@ -30,7 +30,8 @@ def groupRectangles(rectList: ArrayLike, groupThreshold: int, eps: float = 0.2) 
         return (), ()
     if boxes.dtype.kind not in "iu" or boxes.ndim != 2:
         raise TypeError("rectList must be a list of rectangles, each of four whole numbers")
-    if boxes.min() < _INT32.min or boxes.max() > _INT32.max:
+    narrow = boxes.astype(np.int32, copy=False)
+    if narrow is not boxes and (narrow != boxes).any():
         raise ValueError("rectList has a value that does not fit in 32 bits")
-    groups, sizes, _ = group_rectangles(boxes.astype(np.int32), count(groupThreshold, "groupThreshold"), eps)
+    groups, sizes, _ = group_rectangles(narrow, count(groupThreshold, "groupThreshold"), eps)
     return (groups, sizes) if len(groups) else ((), ())
