@@ -25,8 +25,9 @@ from face_scoring import Finder, Rows, TestSet, native
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from PIL import Image
+from speed_pass import peers
 
-cv2, onnxruntime = import_module("cv2"), import_module("onnxruntime")
+cv2 = import_module("cv2")
 Pixels = NDArray[np.uint8]
 Contender = tuple[Finder, Callable[[Pixels], Callable[[], object]]]
 """What is scored, and a function that readies a frame and gives the call to be timed."""
@@ -50,9 +51,7 @@ def opencv(path: str, min_size: int, shrink: int) -> Contender:
 
 def yunet(folder: Path, _min_size: int, shrink: int) -> Contender:
     scored = cv2.FaceDetectorYN.create(str(folder / "yunet_s_640_640.onnx"), "", (320, 320), 0.2)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    timed = onnxruntime.InferenceSession(str(folder / "yunet_s_dynamic.onnx"), options)
+    timed = peers.yunet_session(folder)
 
     def find(image: Pixels) -> Rows:
         small = Image.fromarray(image).reduce(shrink).convert("RGB")
@@ -60,12 +59,7 @@ def yunet(folder: Path, _min_size: int, shrink: int) -> Contender:
         rows: Any = scored.detect(np.asarray(small))[1]
         return np.empty((0, 5)) if rows is None else rows[:, [0, 1, 2, 3, 14]] * np.array([shrink] * 4 + [1])
 
-    def ready(frame: Pixels) -> Callable[[], object]:
-        height, width = (round(side / shrink / 32) * 32 for side in frame.shape)
-        tensor = np.tile(np.asarray(Image.fromarray(frame).resize((width, height)), np.float32), (1, 3, 1, 1))
-        return partial(timed.run, None, {timed.get_inputs()[0].name: tensor})
-
-    return find, ready
+    return find, lambda frame: peers.yunet_call(timed, frame, peers.SMALLEST_FACE * shrink)
 
 
 def milliseconds(call: Callable[[], object]) -> float:
