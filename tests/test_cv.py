@@ -105,6 +105,13 @@ def test_extreme_arguments_are_harmless(edge: cv.CascadeClassifier) -> None:
     assert edge.detectMultiScale(noise(99, 99), float("inf"), 10**30, 0, (10**30, -(10**30))) == ()
 
 
+def test_rectangles_in_a_packed_record_array() -> None:
+    records = np.zeros(3, [("label", "u1"), ("box", "i4", 4)])
+    records["box"] = [[9, 10, 50, 50], [10, 10, 50, 50], [11, 10, 50, 50]]
+    groups, sizes = cv.groupRectangles(records["box"], 1)
+    assert (groups.tolist(), sizes.tolist()) == ([[10, 10, 50, 50]], [3])
+
+
 def test_bad_rectangles() -> None:
     for boxes in ([[0, 0, -5, 5]], [[2**31 - 1, 0, 5, 5]], [[2**40, 0, 5, 5]], [[1, 2, 3]]):
         with pytest.raises(ValueError):

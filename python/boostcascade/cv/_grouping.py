@@ -30,8 +30,9 @@ def groupRectangles(rectList: ArrayLike, groupThreshold: int, eps: float = 0.2) 
         return (), ()
     if boxes.dtype.kind not in "iu" or boxes.ndim != 2:
         raise TypeError("rectList must be a list of rectangles, each of four whole numbers")
-    narrow = boxes.astype(np.int32, copy=False)
-    if narrow is not boxes and (narrow != boxes).any():
+    # Always a copy, as the native code cannot read unaligned rows, such as a record array's.
+    narrow = boxes.astype(np.int32)
+    if boxes.dtype != np.int32 and (narrow != boxes).any():
         raise ValueError("rectList has a value that does not fit in 32 bits")
     groups, sizes, _ = group_rectangles(narrow, count(groupThreshold, "groupThreshold"), eps)
     return (groups, sizes) if len(groups) else ((), ())
