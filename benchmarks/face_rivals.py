@@ -11,7 +11,6 @@ The printed table also has the recall on CMU+MIT.
 from __future__ import annotations
 
 import argparse
-import time
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
@@ -23,13 +22,13 @@ import numpy as np
 from boostcascade import cv
 from face_scoring import Finder, Rows, TestSet, native
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 from PIL import Image
 from speed_pass import peers
+from speed_pass.clock import Call, seconds
+from speed_pass.inputs import Pixels
 
 cv2 = import_module("cv2")
-Pixels = NDArray[np.uint8]
-Contender = tuple[Finder, Callable[[Pixels], Callable[[], object]]]
+Contender = tuple[Finder, Callable[[Pixels], Call]]
 """What is scored, and a function that readies a frame and gives the call to be timed."""
 
 
@@ -62,12 +61,6 @@ def yunet(folder: Path, _min_size: int, shrink: int) -> Contender:
     return find, lambda frame: peers.yunet_call(timed, frame, peers.SMALLEST_FACE * shrink)
 
 
-def milliseconds(call: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    call()
-    return 1000 * (time.perf_counter() - start)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     for name in ("data", "yunet", "picture"):
@@ -90,7 +83,7 @@ def main() -> None:
         points, threads = [], 1 if name == "YuNet-s" else 2
         for shrink in (1, 2, 4):
             find, ready = make(fddb.min_size, shrink)
-            times = [min(milliseconds(call) for _ in range(5)) for call in map(ready, frames)]
+            times = [1000 * min(seconds(call) for _ in range(5)) for call in map(ready, frames)]
             points.append((np.mean(times), fddb.recall(fddb.curve(find, threads), 30)))
         axes.semilogx(*zip(*points, strict=True), "o-" if name.startswith("face") else "s--", label=name)
         on_cmu = cmu.recall(cmu.curve(make(cmu.min_size, 1)[0], threads), 20)

@@ -65,7 +65,7 @@ pub struct Detection {
 pub struct Detector {
     model: Model,
     pub(crate) scanner: Scanner,
-    /// Made on first use, as training builds many detectors that never scan.
+    /// Made on first use, so that a model that is only saved or inspected does not pay for it.
     stumps: OnceLock<Option<Scanner>>,
     pub(crate) looks: Vec<Look>,
 }

@@ -117,16 +117,16 @@ impl<'a> Element<'a> {
         self.0[0].text.trim_ascii().trim_matches('"')
     }
 
-    pub fn words(self) -> Vec<&'a str> {
-        self.text().split_ascii_whitespace().collect()
+    pub fn words(self) -> impl Iterator<Item = &'a str> {
+        self.text().split_ascii_whitespace()
     }
 
     /// The element's text, which must be `N` words.
     pub fn exactly<const N: usize>(self) -> Result<[&'a str; N]> {
-        let mut rest = self.text().split_ascii_whitespace();
+        let mut rest = self.words();
         let words = [(); N].map(|()| rest.next().unwrap_or_default());
         let fits = !words.contains(&"") && rest.next().is_none();
-        ensure!(fits, Model, "<{:.40}> holds {} values, not {N}", self.name(), self.words().len());
+        ensure!(fits, Model, "<{:.40}> holds {} values, not {N}", self.name(), self.words().count());
         Ok(words)
     }
 }

@@ -44,7 +44,7 @@ fn current(model: Element) -> Result<XmlCascade> {
     let only_stumps = (stages.children().filter_map(|stage| stage.find("weakClassifiers")))
         .flat_map(Element::children)
         .filter_map(|tree| tree.find("leafValues"))
-        .all(|leaves| leaves.text().split_ascii_whitespace().count() == 2);
+        .all(|leaves| leaves.words().count() == 2);
     let stages = list("stage", stages, |stage| {
         Ok(Stage {
             threshold: real(stage.child("stageThreshold")?.text())?,
@@ -55,7 +55,8 @@ fn current(model: Element) -> Result<XmlCascade> {
 }
 
 fn tree(weak: Element, is_lbp: bool, only_stumps: bool) -> Result<Tree> {
-    let (words, leaves) = (weak.child("internalNodes")?.words(), weak.child("leafValues")?.words());
+    let words: Vec<_> = weak.child("internalNodes")?.words().collect();
+    let leaves: Vec<_> = weak.child("leafValues")?.words().collect();
     let per_node = if is_lbp { 11 } else { 4 };
     ensure!(
         words.len() % per_node == 0 && leaves.len() == words.len() / per_node + 1,

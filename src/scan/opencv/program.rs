@@ -11,6 +11,7 @@ use super::sweep::Sweep;
 use crate::InstructionSet;
 use crate::image::GreyView;
 use crate::model::xml::XmlCascade;
+use crate::simd::vectorised;
 
 /// A strip of this many pixels keeps its integral images in the second-level cache.
 const STRIP_PIXELS: usize = 100_000;
@@ -82,7 +83,8 @@ impl Program {
         // Taken, not borrowed, so that `hit` may itself scan.
         let mut sweep = SWEEP.take();
         let stages = self.order.stages(plan, strip.width() * strip.height());
-        sweep.scan(plan, &stages, strip, walk, simd, hit);
+        // The bookkeeping gains from the bit instructions that come with each set.
+        vectorised!(simd, _simd => sweep.scan(plan, &stages, strip, walk, simd, hit));
         SWEEP.set(sweep);
     }
 }

@@ -1,7 +1,5 @@
 //! Takes all the windows of a band through the stages, keeping the lanes as full as it pays to.
 
-use fearless_simd::dispatch;
-
 use super::cover::Cover;
 use super::kernel::Source;
 use super::lanes::{Group, LANES, Offsets, each_lane};
@@ -36,21 +34,8 @@ pub(super) struct Sweep {
 impl Sweep {
     /// The band must be at least as large as the window. `stages` are the plan's, in any order
     /// between the first and the last.
-    pub fn scan(
-        &mut self,
-        plan: &Plan,
-        stages: &[&Stage],
-        band: GreyView,
-        walk: Walk,
-        simd: InstructionSet,
-        hit: OnHit,
-    ) {
-        // The bookkeeping gains from the bit instructions that come with each set.
-        dispatch!(simd.level, _simd => self.run(plan, stages, band, walk, simd, hit));
-    }
-
     #[inline(always)]
-    fn run(
+    pub fn scan(
         &mut self,
         plan: &Plan,
         stages: &[&Stage],
