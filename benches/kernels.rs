@@ -96,6 +96,8 @@ fn scan(criterion: &mut Criterion) {
 /// Jittered copies of the face, and background that the first weak classifiers let through.
 fn working_set() -> (Vec<u8>, Vec<u8>) {
     let (image, (model, cascade)) = (photo(512, 512), face_model());
+    // With refiners, the patches would be of their window.
+    let model = Model { refiners: Vec::new(), ..model };
     let mut objects = Objects::new(Detector::new(model.clone()).unwrap());
     objects.add(image.view(), &[FACE], &[]).unwrap();
     let jitter = Jitter { degrees: 10.0, stretch: 0.1, mirror: true, wear: 0.5 };
